@@ -1,0 +1,19 @@
+"""The command line: a file a command, each importing what it needs only when it runs."""
+
+import sys
+
+
+def main(argv: list[str] | None = None) -> int:
+    args = sys.argv[1:] if argv is None else argv
+    # Claude Code runs these two on every tool call or repaint, and argparse's exit 2 would block it.
+    if args[:1] == ["guard"]:
+        from ctxtop.cli import guard
+
+        return guard.main(args[1:])
+    if args[:1] == ["statusline"]:
+        from ctxtop.cli import statusline
+
+        return statusline.main(args[1:])
+    from ctxtop.cli.dispatch import dispatch
+
+    return dispatch(args)

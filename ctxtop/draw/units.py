@@ -1,0 +1,37 @@
+"""Numbers as people read them. Unknown is a question mark, never a zero."""
+
+UNKNOWN = "?"
+
+
+def tokens(count: float | None) -> str:
+    """`842`, `1.9k`, `142k`, `1.2M`, `1.8B`."""
+    if count is None:
+        return UNKNOWN
+    if count < 0:
+        return "-" + tokens(-count)
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if count >= size * 0.9995:
+            scaled = count / size
+            return f"{scaled:.1f}".removesuffix(".0") + suffix if scaled < 99.95 else f"{scaled:.0f}{suffix}"
+    return f"{count:.0f}"
+
+
+def dollars(amount: float | None) -> str:
+    """`$1,204`, `$2.75`, `-$0.40`, `<$0.01`."""
+    if amount is None:
+        return UNKNOWN
+    size = abs(amount)
+    if size < 0.005:
+        return "<$0.01" if amount > 1e-9 else "$0.00"
+    return ("-$" if amount < 0 else "$") + (f"{size:,.0f}" if size >= 999.995 else f"{size:.2f}")
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return UNKNOWN
+    return "<1%" if 0 < share < 0.005 else f"{round(share * 100)}%"
+
+
+def count(number: int, noun: str) -> str:
+    """`1 turn`, `1,317 turns`."""
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")

@@ -1,0 +1,1 @@
+"""A file a format: a report in, bytes out."""

@@ -1,0 +1,1 @@
+"""Records to turns and blocks: sizes, residency, window, cache, forecast."""

@@ -1,0 +1,1 @@
+"""A file a lever, and the replay that prices them."""

@@ -1,0 +1,1 @@
+"""Many sessions on disk: discovery, watching, history."""

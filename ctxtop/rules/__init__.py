@@ -1,0 +1,1 @@
+"""A file a rule; its docstring is its explanation."""

@@ -1,0 +1,1 @@
+"""The inspector. The only package that imports textual."""
