@@ -1,0 +1,38 @@
+"""One hue for each category, the same on every screen and in every report."""
+
+from typing import Literal, NamedTuple
+
+from ctxtop.model import Category
+
+Scheme = Literal["dark", "light", "colour-blind"]
+
+
+class Swatch(NamedTuple):
+    label: str
+    pattern: str
+    """One ASCII character that stands in for the colour where there is none."""
+    dark: str
+    light: str
+    colour_blind: str
+    """For a dark ground. These stay apart under protanopia, deuteranopia and tritanopia."""
+
+
+SWATCHES: dict[Category, Swatch] = {
+    "system": Swatch("system", "=", "#97a1b8", "#8b94a7", "#9c70ac"),
+    "tools": Swatch("tools", "&", "#a983f2", "#8c5fe0", "#7c69f0"),
+    "memory": Swatch("memory", "$", "#e890c4", "#dc72b2", "#db8eba"),
+    "startup": Swatch("start-up", "-", "#5f68ad", "#4c5091", "#45589e"),
+    "user": Swatch("user", "@", "#eee084", "#d9bd2a", "#f0e442"),
+    "reply": Swatch("replies", "+", "#7ed99a", "#56b873", "#90e5cc"),
+    "thinking": Swatch("thinking", "~", "#2c9c94", "#11807a", "#09a875"),
+    "tool_input": Swatch("tool inputs", ">", "#e3a35f", "#e68f3e", "#e57400"),
+    "tool_result": Swatch("tool results", "#", "#4db5ff", "#1688f0", "#4db5ff"),
+    "injected": Swatch("injected", "*", "#a66f4a", "#8f5a36", "#b8501e"),
+    "summary": Swatch("summary", "%", "#dde1ec", "#2d3240", "#f6fdff"),
+    "unexplained": Swatch("unexplained", "?", "#565b69", "#bfc3cd", "#645359"),
+}
+
+
+def colour(category: Category, scheme: Scheme = "dark") -> str:
+    swatch = SWATCHES[category]
+    return swatch.dark if scheme == "dark" else swatch.light if scheme == "light" else swatch.colour_blind
