@@ -292,6 +292,8 @@ class Thread:
     parent_id: str | None = None
     parent_tool_use_id: str | None = None
     finished: bool | None = None
+    disk_instructions: tuple[Block, ...] = ()
+    """Where the transcript names no instruction file at launch: those on disk today. They have no spans."""
 
     @property
     def just_compacted(self) -> bool:

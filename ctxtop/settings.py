@@ -24,6 +24,9 @@ class SettingsError(UserError):
     def __str__(self) -> str:
         return "settings: {} {}".format(*self.args)
 
+    def within(self, path: Path) -> UserError:
+        return UserError("{}: {} {}".format(path, *self.args))
+
 
 @dataclass(frozen=True, slots=True)
 class Settings:
@@ -62,7 +65,7 @@ def load_settings(path: Path) -> Settings:
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}") from error
     except SettingsError as error:
-        raise UserError("{}: {} {}".format(path, *error.args)) from error
+        raise error.within(path) from error
 
 
 def parse_settings(raw: Mapping[str, Any]) -> Settings:

@@ -1,0 +1,94 @@
+"""The options that several commands share, and what they resolve to."""
+
+import argparse
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from ctxtop.ledger.context import Context
+from ctxtop.model import UserError
+from ctxtop.pricing.table import Prices
+from ctxtop.settings import Settings, SettingsError, load_settings, parse_window, settings_path
+
+
+def add_session(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "session",
+        nargs="?",
+        metavar="SESSION",
+        help="a transcript's path or an id's prefix (default: the newest of this folder's project, or of all)",
+    )
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--dir",
+        action="append",
+        default=[],
+        help="where transcripts are; repeatable (default: CLAUDE_CONFIG_DIR, or the usual places)",
+    )
+    parser.add_argument("--window", metavar="N", help="the auto-compact window in tokens, such as 200k")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="LEVER=VALUE", help="turn a lever's dial; repeatable"
+    )
+
+
+def context_of(args: argparse.Namespace) -> Context:
+    """The settings file under the command line's options, all of it checked."""
+    import platformdirs
+
+    path = settings_path()
+    settings = load_settings(path)
+    try:
+        _check_names(settings)
+        prices = Prices(settings)
+    except SettingsError as error:
+        raise error.within(path) from error
+    state_dir = platformdirs.user_state_path("ctxtop", appauthor=False)
+    return Context(_with_options(settings, args), prices, dict(os.environ), state_dir)
+
+
+def roots_of(args: argparse.Namespace, context: Context) -> list[Path]:
+    from ctxtop.library.discovery import roots
+
+    return roots(args.dir or context.settings.dirs, context.environ)
+
+
+def session_path(args: argparse.Namespace, context: Context) -> Path:
+    from ctxtop.library.discovery import newest, resolve
+
+    roots = roots_of(args, context)
+    if args.session:
+        return resolve(args.session, roots)
+    found = newest(roots, Path.cwd())
+    if found is None:
+        raise UserError(f"no transcripts in {', '.join(map(str, roots))} (try --dir, or --demo)")
+    return found.path
+
+
+def _with_options(settings: Settings, args: argparse.Namespace) -> Settings:
+    dials = {}
+    for pair in args.set:
+        lever, _, value = pair.partition("=")
+        if not value:
+            raise UserError(f"--set takes LEVER=VALUE, such as bash-cap=256, not {pair!r}")
+        dials[lever.strip()] = value.strip()
+    try:
+        _check_names(Settings(dials=dials))
+        window = settings.window if args.window is None else parse_window("--window", args.window)
+    except SettingsError as error:
+        key, problem = error.args
+        raise UserError(f"{key.replace('levers.', '--set ', 1)} {problem}") from error
+    return replace(settings, window=window, dials={**settings.dials, **dials})
+
+
+def _check_names(settings: Settings) -> None:
+    """Rules and levers are loaded only if something names one, so that a warm run stays light."""
+    if settings.muted or settings.thresholds:
+        from ctxtop import rules
+
+        rules.check_settings(settings)
+    if settings.dials:
+        from ctxtop import levers
+
+        levers.check_settings(settings)

@@ -1,0 +1,29 @@
+"""What it costs to keep tokens in the window: each turn reads them from the cache again."""
+
+from itertools import accumulate
+
+from ctxtop.model import Block, Thread
+
+
+class Carry:
+    def __init__(self, thread: Thread) -> None:
+        turns = thread.turns
+        self._now = len(turns)
+        prices = (turn.rates.at(turn.size).read if turn.rates else 0.0 for turn in turns)
+        self._price = list(accumulate(prices, initial=0.0))
+        self._priced = list(accumulate((turn.rates is not None for turn in turns), initial=0))
+
+    def of(self, tokens: float, first: int, last: int) -> float | None:
+        """Tokens sent in turns `first` to `last`. None if none of those turns is priced."""
+        first, last = max(first, 1), min(last, self._now)
+        if first > last:
+            return 0.0 if self._priced[-1] else None
+        if self._priced[last] == self._priced[first - 1]:
+            return None
+        return tokens * (self._price[last] - self._price[first - 1])
+
+    def cost(self, block: Block, first: int = 1, last: int | None = None) -> float | None:
+        stretches = list(block.stretches(first, self._now if last is None else last)) or [(1, 0, 0)]
+        costs = [self.of(tokens, start, end) for start, end, tokens in stretches]
+        known = [cost for cost in costs if cost is not None]
+        return sum(known) if known else None

@@ -1,0 +1,31 @@
+"""Where Claude Code compacts. The status line uses this too, so it imports nothing."""
+
+RESERVE = 33_000
+"""Compaction fires this far below the auto-compact window."""
+_EARLY_RESERVE = 45_000
+_LAST_EARLY_CLIENT = (2, 1, 20)
+_DEFAULT_GAUGE = 400_000
+# Seen absent in 2.1.221 and present in 2.1.358. A prompt above 400k corrects a wrong guess.
+_FIRST_400K_CLIENT = (2, 1, 250)
+
+
+def is_current(version: str) -> bool:
+    """Whether a client behaves as today's do. One that gives no version is taken to."""
+    return _numbers(version) >= _FIRST_400K_CLIENT
+
+
+def default_gauge(window_tokens: int, version: str = "") -> int:
+    """The auto-compact window of a client on which none is set."""
+    return min(window_tokens, _DEFAULT_GAUGE) if is_current(version) else window_tokens
+
+
+def compact_at(gauge: int, version: str = "") -> int:
+    reserve = _EARLY_RESERVE if _numbers(version) <= _LAST_EARLY_CLIENT else RESERVE
+    return max(gauge - reserve, gauge // 2)
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(part) for part in version.partition("-")[0].split("."))
+    except ValueError:
+        return _FIRST_400K_CLIENT

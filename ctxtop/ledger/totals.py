@@ -1,0 +1,55 @@
+"""Sums over requests."""
+
+from collections.abc import Iterable
+
+from ctxtop.model import Request, Session, Totals
+
+
+def requests_of(session: Session) -> list[Request]:
+    """Each id once, with its largest output: a forked subagent repeats its parent's replies."""
+    found: dict[str, Request] = {}
+    for request in (*(t.request for thread in session.threads for t in thread.turns), *session.side_requests):
+        if request.id not in found or output_of(request) > output_of(found[request.id]):
+            found[request.id] = request
+    return list(found.values())
+
+
+def output_of(request: Request) -> int:
+    return request.usages[0].output if request.usages else -1
+
+
+def total(requests: Iterable[Request]) -> Totals:
+    tally = Tally()
+    for request in requests:
+        tally.add(request)
+    return tally.totals()
+
+
+class Tally:
+    """Running totals. Dollars are summed as whole picodollars, so that order never changes them."""
+
+    def __init__(self) -> None:
+        self._requests = self._input = self._output = self._read = self._write = 0
+        self._picodollars = self._unpriced = self._incomplete = 0
+
+    def add(self, request: Request, times: int = 1) -> None:
+        """With `times` of -1, take back a request that has been revised."""
+        self._requests += times
+        for usage in request.usages:
+            self._input += times * usage.input
+            self._output += times * usage.output
+            self._read += times * usage.cache_read
+            self._write += times * (usage.write_5m + usage.write_1h)
+        if request.cost_usd is None:
+            self._unpriced += times
+        else:
+            self._picodollars += times * round(request.cost_usd * 1e12)
+        if not request.complete:
+            self._incomplete += times
+
+    def totals(self) -> Totals:
+        cost = self._picodollars / 1e12 if self._requests > self._unpriced else None
+        return Totals(
+            self._requests, self._input, self._output, self._read, self._write,
+            cost, self._unpriced, self._incomplete,
+        )  # fmt: skip

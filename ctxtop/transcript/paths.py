@@ -1,0 +1,29 @@
+"""Paths as a transcript holds them: of any system, whichever this one is."""
+
+import posixpath
+import re
+
+_DRIVE = re.compile(r"[A-Za-z]:(?:/|$)")
+_GIT_BASH_DRIVE = re.compile(r"/([A-Za-z])(?=/)")
+
+
+def resolve(path: str, cwd: str) -> str:
+    """One spelling for one file: absolute where `cwd` is known, with forward slashes."""
+    if path.startswith("/") and cwd.startswith("/") and "/." not in path and "//" not in path:
+        return path
+    path, cwd = path.replace("\\", "/"), cwd.replace("\\", "/")
+    if _DRIVE.match(cwd) and (drive := _GIT_BASH_DRIVE.match(path)):
+        path = f"{drive[1]}:{path[2:]}"
+    if not (path.startswith(("/", "~")) or _DRIVE.match(path)):
+        path = posixpath.join(cwd, path)
+    path = posixpath.normpath(path)
+    return path[0].upper() + path[1:] if _DRIVE.match(path) else path
+
+
+def within(path: str, cwd: str) -> str:
+    """A resolved path, shortened to start at `cwd` if it lies there."""
+    return path.removeprefix(resolve(cwd, cwd).rstrip("/") + "/") if cwd else path
+
+
+def basename(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
