@@ -1,0 +1,81 @@
+"""The stacked gauge and its legend, and the small meters that go in a row."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+from ctxtop.draw import units
+from ctxtop.draw.line import Line, Run, merge
+from ctxtop.draw.look import Look
+from ctxtop.draw.palette import SWATCHES
+from ctxtop.model import CATEGORIES, Category, Window
+
+ATTENTION_BAND = (0.3, 0.6)
+"""The shares of the gauge between which a model's attention starts to fade."""
+
+_EIGHTHS = " ▁▂▃▄▅▆▇█"
+
+
+def solid(look: Look) -> bool:
+    """Whether categories can be told apart as solid colour. If not, each has a pattern."""
+    return look.colour and look.glyphs != "ascii"
+
+
+def swatch(category: Category, look: Look, glyph: str = "■") -> Run:
+    return (glyph if solid(look) else SWATCHES[category].pattern, category)
+
+
+def gauge(
+    composition: Sequence[int], window: Window, width: int, look: Look, *, removed: int = 0, glyph: str = "█"
+) -> Line:
+    """Exactly `width` cells. The last `removed` tokens are dimmed; `■` suits a row of a list."""
+    total = sum(composition)
+    scale = width / max(window.gauge, total, 1)
+    filled = min(width, max(round(total * scale), 1)) if total else 0
+    row: Line = []
+    for category, count in zip(CATEGORIES, _share_out(composition, filled), strict=True):
+        row += [swatch(category, look, glyph)] * count
+    for at in range(min(max(round((total - removed) * scale), 0), filled - bool(removed > 0)), filled):
+        row[at] = ("░" if glyph == "█" else "□", row[at][1] if solid(look) else "faint")
+    row += [("·" if look.glyphs != "ascii" else ".", "faint")] * (width - filled)
+    mark = column_of(window.compact_at, composition, window, width)
+    if mark is not None and row:
+        under = f" on:{row[mark][1]}" if mark < filled and glyph == "█" and solid(look) else ""
+        row[mark] = ("┃" if glyph == "█" else "│", "bad" + under)
+    return merge(row)
+
+
+def column_of(tokens: float | None, composition: Sequence[int], window: Window, width: int) -> int | None:
+    """Where that many tokens fall on the gauge."""
+    if tokens is None:
+        return None
+    return min(int(tokens * width / max(window.gauge, sum(composition), 1)), width - 1)
+
+
+def legend(composition: Sequence[int], look: Look) -> list[Line]:
+    """An entry for each category that is present, largest first."""
+    parts = sorted(zip(CATEGORIES, composition, strict=True), key=lambda part: -part[1])
+    return [
+        [swatch(category, look), (f" {SWATCHES[category].label} ", "dim"), (units.tokens(size), "")]
+        for category, size in parts
+        if size
+    ]
+
+
+def meter(share: float, width: int, style: str) -> Line:
+    """Exactly `width` cells, of which any share above nothing fills at least one."""
+    filled = min(max(round(share * width), 1), width) if share > 0 else 0
+    return [("■" * filled, style), ("·" * (width - filled), "faint")]
+
+
+def sparkline(values: Sequence[float], width: int, top: float | None = None) -> str:
+    """At most `width` cells. Where values share a cell, it shows the highest."""
+    count = min(width, len(values))
+    peaks = [max(values[at * len(values) // count : (at + 1) * len(values) // count]) for at in range(count)]
+    top = top or max(peaks, default=0)
+    return "".join(_EIGHTHS[min(max(round(8 * peak / top), 1), 8) if top > 0 else 1] for peak in peaks)
+
+
+def _share_out(sizes: Sequence[int], cells: int) -> list[int]:
+    total = sum(sizes) or 1
+    edges = [0, *(round(end * cells / total) for end in accumulate(sizes))]
+    return [edges[at + 1] - edges[at] for at in range(len(sizes))]

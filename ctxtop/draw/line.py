@@ -1,0 +1,114 @@
+"""A line of styled text, laid out in terminal cells.
+
+A line is a list of runs, each a text and a style. Text is always literal, and is made harmless here.
+A style is a few words that `draw.look` turns into colours, such as `"bad bold"`.
+"""
+
+from collections.abc import Iterable
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from ctxtop.draw.text import one_line
+
+Run = tuple[str, str]
+Line = list[Run]
+
+
+def cells(text: str) -> int:
+    return len(text) if text.isascii() and text.isprintable() else cell_len(one_line(text))
+
+
+def width_of(line: Iterable[Run]) -> int:
+    return sum(cells(text) for text, _ in line)
+
+
+def plain(line: Iterable[Run]) -> str:
+    return "".join(text for text, _ in line)
+
+
+def clip(line: Iterable[Run], width: int) -> Line:
+    """At most `width` cells, ending in an ellipsis if more than blanks were cut."""
+    runs = [(one_line(text), style) for text, style in line if text]
+    if width_of(runs) <= width:
+        return runs
+    ending = "…" if cells(plain(runs).rstrip()) > width > 0 else ""
+    kept, room = [], max(width, 0) - len(ending)
+    for text, style in runs:
+        size = cells(text)
+        if size > room:
+            kept.append((set_cell_size(text, room) + ending, style))
+            break
+        kept.append((text, style))
+        room -= size
+    return kept
+
+
+def fit(line: Iterable[Run], width: int, *, right: bool = False) -> Line:
+    """Exactly `width` cells."""
+    runs = clip(line, width)
+    gap = width - width_of(runs)
+    padding = [(" " * gap, "")] if gap > 0 else []
+    return padding + runs if right else runs + padding
+
+
+def spread(left: Iterable[Run], right: Line, width: int) -> Line:
+    """Exactly `width` cells, with `right` against the edge. `left` gives way."""
+    room = width - width_of(right)
+    return [*fit(left, room - 1), (" ", ""), *right] if right and room > 0 else fit(right or left, width)
+
+
+def join(parts: Iterable[Line], between: Run = ("  ", ""), width: int | None = None) -> Line:
+    """The parts that are not empty, up to the first that `width` has no room for."""
+    line: Line = []
+    for part in filter(None, parts):
+        longer = [*line, between, *part] if line else list(part)
+        if width is not None and width_of(longer) > width:
+            break
+        line = longer
+    return line
+
+
+def flow(parts: Iterable[Line], width: int, between: Run = ("  ", "")) -> list[Line]:
+    """The parts over as many lines as they need, none of them split."""
+    lines: list[Line] = []
+    for part in filter(None, parts):
+        if lines and width_of([*lines[-1], between, *part]) <= width:
+            lines[-1] += [between, *part]
+        else:
+            lines.append(list(part))
+    return lines
+
+
+def wrap(text: str, width: int, style: str = "", indent: int = 0) -> list[Line]:
+    """One paragraph, broken between words where it can be."""
+    room = max(width - indent, 2)
+    rows: list[str] = []
+    for word in one_line(text).split():
+        if rows and cells(rows[-1]) + 1 + cells(word) <= room:
+            rows[-1] += " " + word
+        else:
+            rows += chop_cells(word, room)
+    return [[(" " * indent + row, style)] for row in rows]
+
+
+def shorten(text: str, width: int) -> str:
+    """A path loses its start, since its end says most. Any other text is left for `clip`."""
+    if cells(text) <= width or " " in text or "/" not in text or width < 4:
+        return text
+    return "…" + set_cell_size(one_line(text)[::-1], width - 1)[::-1]
+
+
+def restyle(line: Iterable[Run], words: str) -> Line:
+    """With more words in every run's style. A later colour overrules an earlier one."""
+    return [(text, f"{style} {words}") for text, style in line]
+
+
+def merge(line: Iterable[Run]) -> Line:
+    """Neighbours of one style as one run, which is much quicker to paint than a run a cell."""
+    runs: Line = []
+    for text, style in line:
+        if runs and runs[-1][1] == style:
+            runs[-1] = (runs[-1][0] + text, style)
+        else:
+            runs.append((text, style))
+    return runs

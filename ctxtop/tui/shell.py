@@ -1,0 +1,154 @@
+"""The part of the app that every screen relies on: keys, the look, notices, and opening things."""
+
+import inspect
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from textual import events
+from textual.app import App
+from textual.dom import DOMNode
+from textual.screen import Screen
+from textual.widget import Widget
+
+from ctxtop.draw.line import Line
+from ctxtop.draw.look import Look
+from ctxtop.draw.palette import Scheme
+from ctxtop.draw.text import one_line
+from ctxtop.ledger.context import Context
+from ctxtop.model import Block, Thread
+from ctxtop.tui import themes
+from ctxtop.tui.keys import ACTIONS, Keymap
+from ctxtop.tui.widgets.box import Box
+from ctxtop.tui.widgets.canvas import Canvas
+
+
+class Shell(App[None], inherit_bindings=False):
+    ALLOW_SELECT = False
+    ENABLE_COMMAND_PALETTE = False  # its key is in the table, like any other
+
+    def __init__(self, context: Context, roots: list[Path], clock: Callable[[], float] = time.time) -> None:
+        self.context, self.roots, self.clock = context, roots, clock
+        self.playing = False
+        """The roots hold a demo or a replay, which must stay out of the history."""
+        settings = context.settings
+        self.keymap = Keymap(settings.keys)
+        encoding = getattr(sys.__stderr__, "encoding", None) or "utf-8"
+        self.look = Look(
+            scheme=themes.scheme_of(settings),
+            colour=not os.environ.get("NO_COLOR"),
+            glyphs=settings.graph or ("braille" if encoding.lower().startswith("utf") else "ascii"),
+            encoding=encoding,
+        )
+        super().__init__(ansi_color=None if self.look.colour else True)
+        self.animation_level = "none"
+        self.set_scheme(self.look.scheme)
+
+    def open_session(self, path: Path, *, thread: str | None = None, turn: int | None = None) -> None:
+        """Close every other screen and show that thread at that turn: by default, the main one's end."""
+        raise NotImplementedError
+
+    def inspect_block(self, thread: Thread, block: Block) -> None:
+        """Show the block's full text."""
+        raise NotImplementedError
+
+    def explain(self, name: str) -> None:
+        """Show what a rule or a lever is about."""
+        raise NotImplementedError
+
+    def state_line(self) -> Line:
+        """What every key bar says on its right, such as a replay's speed."""
+        return []
+
+    def set_scheme(self, scheme: Scheme) -> None:
+        self.look = replace(self.look, scheme=scheme)
+        self.register_theme(themes.theme_of(self.look))
+        self.theme = scheme
+
+    def notify(self, message: str, **options: Any) -> None:
+        """Messages quote paths and transcripts, so they are never markup."""
+        options.update(title=one_line(options.get("title", "")), markup=False)
+        super().notify(one_line(message), **options)
+
+    def copy(self, text: str, what: str) -> None:
+        self.copy_to_clipboard(text.encode("utf-8", "replace").decode())
+        self.notify(text if len(text) < 300 else text[:300] + "...", title=f"Copied {what}")
+
+    def redraw(self) -> None:
+        for canvas in self.screen.query(Canvas):
+            canvas.redraw()
+
+    def handler(self, action: str, start: DOMNode | None = None) -> Callable[[], object] | None:
+        """The first `do_ACTION` from the focused widget outwards, unless a `can(action)` there says no."""
+        for node in self._responders(start):
+            method: Callable[[], object] | None = getattr(node, f"do_{action}", None)
+            if method and getattr(node, "can", lambda _: True)(action):
+                return method
+        return None
+
+    def available(self) -> list[str]:
+        return [action for action in ACTIONS if self.handler(action)]
+
+    async def perform(self, action: str, start: DOMNode | None = None) -> bool:
+        method, screen = self.handler(action, start), self.screen
+        if method is None:
+            return False
+        if inspect.isawaitable(result := method()):
+            await result
+        if self.screen_stack and self.screen is not screen:
+            await self._settle(self.screen)
+        return True
+
+    async def on_event(self, event: events.Event) -> None:
+        # Keys are handled here and in order. Left to bubble, a `/` would arrive after the text that follows.
+        if isinstance(event, events.Key) and not event.is_forwarded and self.screen_stack:
+            focused = self.screen.focused
+            if focused is None or isinstance(focused, Canvas):
+                self.app_focus = True
+                if not (isinstance(focused, Box) and focused.typed(event)):
+                    await self._press(event)
+                return
+            if event.key == "ctrl+c":
+                self.exit()
+        await super().on_event(event)
+
+    async def on_key(self, event: events.Key) -> None:
+        """A key that a stock widget, such as an input, had no use for."""
+        if not event.is_printable and not await self._check_bindings(event.key):
+            await self._press(event)
+        event.prevent_default()
+
+    async def _press(self, event: events.Key) -> None:
+        key = event.character if event.is_printable and event.key != "space" else event.key
+        if action := self.keymap.action(key or ""):
+            await self.perform(action)
+
+    def _responders(self, start: DOMNode | None) -> Iterator[DOMNode]:
+        focused = self.screen.focused
+        if start is None or not (isinstance(start, Widget) and start.can_focus):
+            start = focused or self.screen
+        yield from start.ancestors_with_self
+
+    @staticmethod
+    async def _settle(screen: Screen[Any]) -> None:
+        """Let a new screen mount and take the focus, so that the next key reaches it."""
+        await screen._mounted_event.wait()
+        if screen.focused is None and (boxes := screen.query(Box)):
+            screen.set_focus(boxes.first())
+
+    def do_back(self) -> None:
+        if len(self.screen_stack) > 1:
+            self.pop_screen()
+
+    def do_next_pane(self) -> None:
+        self.screen.focus_next()
+
+    def do_previous_pane(self) -> None:
+        self.screen.focus_previous()
+
+    def do_quit(self) -> None:
+        self.exit()
