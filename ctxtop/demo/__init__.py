@@ -1,1 +1,26 @@
-"""Generated sessions."""
+"""Sessions that play as if live: generated ones, and replays of real ones."""
+
+import time
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from ctxtop.demo.player import Player, perform_all, play
+from ctxtop.demo.script import demo_script, whole_sessions
+from ctxtop.demo.stories import stories
+
+
+def write_demo(folder: Path, now: float | None = None) -> list[Path]:
+    """Make `folder` a Claude Code folder of whole sessions. Returns their paths, the showpiece first."""
+    told = stories()
+    perform_all(whole_sessions(told, now or time.time()), folder)
+    return [folder / story.recorder.file for story in told]
+
+
+def play_demo() -> AbstractContextManager[Player]:
+    return play(demo_script(stories(), time.time()))
+
+
+def play_replay(path: Path) -> AbstractContextManager[Player]:
+    from ctxtop.demo.replay import replay_script
+
+    return play(replay_script(path))

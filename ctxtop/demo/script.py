@@ -1,0 +1,42 @@
+"""The stories as a script for the player, with their times moved to the present."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from operator import attrgetter
+
+import orjson
+
+from ctxtop.demo.player import Cue, Script, process_cue
+from ctxtop.demo.stories import Story
+
+
+def demo_script(stories: list[Story], now: float) -> Script:
+    cues = [cue for number, story in enumerate(stories) for cue in _cues(story, now - story.present, number)]
+    cues.sort(key=attrgetter("at"))
+    # Sums of floats: a story's last row before the present must not land a hair after it.
+    opening = [cue for cue in cues if cue.at <= now + 0.001]
+    rest = cues[len(opening) :]
+    return Script(stories[0].recorder.file, opening, rest, sum(len(cue.data) for cue in rest), speed=1)
+
+
+def whole_sessions(stories: list[Story], now: float) -> Iterator[Cue]:
+    """Every story to its end, with no client running. The first is the newest, and ends now."""
+    for number, story in enumerate(stories):
+        yield from _rows(story, now - number - max(story.present, story.recorder.now))
+
+
+def _cues(story: Story, start: float, number: int) -> Iterator[Cue]:
+    recorder = story.recorder
+    yield process_cue(start, recorder.session_id, "busy", number)
+    yield from _rows(story, start)
+    yield process_cue(start + recorder.now, recorder.session_id, story.afterwards, number)
+
+
+def _rows(story: Story, start: float) -> Iterator[Cue]:
+    for row in story.recorder.rows:
+        at, record = start + row.at, row.record
+        if "timestamp" in record:
+            stamp = datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
+            record = {**record, "timestamp": stamp.replace("+00:00", "Z")}
+        line = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+        yield Cue(at, row.file, line, "replace" if row.file.endswith(".json") else "append")

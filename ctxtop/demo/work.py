@@ -1,0 +1,152 @@
+"""The everyday steps of a coding session, from which the stories are told."""
+
+from dataclasses import dataclass, field
+from random import Random
+
+from ctxtop.demo import texts
+from ctxtop.demo.recorder import Json, Recorder, Use
+
+_FILE_LINES = 900
+_FOLLOW_UPS = (
+    "Good. Now do the same in {}.",
+    "Is {} affected too?",
+    "Add a test for that, then tidy {}.",
+    "That breaks the callers in {}. Keep the old name working.",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    name: str
+    files: list[str]
+    test_command: str
+    """With a place for the name of what to test."""
+    instructions: dict[str, int]
+    """The sections of its CLAUDE.md, each with its number of lines."""
+    skills: tuple[str, ...] = ()
+    hook: str = ""
+    """A linter that a hook runs after every edit."""
+
+
+@dataclass(slots=True)
+class Work:
+    project: Project
+    recorder: Recorder
+    _read_up_to: dict[tuple[int, str], int] = field(default_factory=dict)
+
+    @classmethod
+    def begin(cls, project: Project, title: str, branch: str, prompt: str, model: str) -> "Work":
+        work = cls(project, Recorder(Random(title), f"/home/dev/{project.name}", branch, model))
+        work.recorder.start(prompt, work._opening())
+        work.recorder.note({"type": "ai-title", "aiTitle": title, "sessionId": work.recorder.session_id})
+        return work
+
+    @property
+    def rng(self) -> Random:
+        return self.recorder.rng
+
+    def routine(self, turns: int) -> None:
+        """Small, sensible steps, in bursts on one file after another."""
+        steps = (self._look, self._change, self._test, self._search, self._talk)
+        file = self.rng.choice(self.project.files)
+        for step in self.rng.choices(steps, (9, 7, 3, 2, 1), k=turns):
+            file = self.rng.choice(self.project.files) if self.rng.random() < 0.4 else file
+            step(file)
+
+    def do(self, *uses: Use) -> None:
+        thinking = self.rng.choice((0, 0, 0, 120, 260, 480, 1300))
+        text = texts.advice(self.rng, self.rng.choice((0, 0, 1, 2, 4)))
+        self.recorder.turn(*uses, text=text, thinking=thinking)
+
+    def reply(self, text: str, then: str = "", after: float = 0) -> None:
+        """End the turn; the user may answer `after` some seconds."""
+        self.recorder.turn(text=text)
+        if then:
+            self.recorder.wait(after or self.recorder.pace[1] * 2)
+            self.recorder.say(then)
+
+    def read(self, file: str, lines: list[str] | int, offset: int = 0) -> Use:
+        """The whole file, or with an offset, that many lines of it."""
+        if isinstance(lines, int):
+            lines = texts.source(file)[max(0, offset - 1) :][:lines]
+        asked = {"file_path": self._path(file), **({"offset": offset, "limit": len(lines)} if offset else {})}
+        return Use("Read", asked, "\n".join(f"{n}\t{line}" for n, line in enumerate(lines, offset or 1)))
+
+    def write(self, file: str, lines: list[str]) -> Use:
+        asked = {"file_path": self._path(file), "content": "\n".join(lines)}
+        return Use("Write", asked, f"Wrote {self._path(file)}.")
+
+    def bash(self, command: str, output: str, *, failed: bool = False) -> Use:
+        return Use("Bash", {"command": command}, output, failed=failed)
+
+    def delegate(self, agent_type: str, task: str, turns: int, model: str, report: int = 24) -> None:
+        """Run a subagent in the foreground. It hands back a report of so many sentences."""
+        main = self.recorder
+        asked = {"subagent_type": agent_type, "description": task, "prompt": f"{task}. Report briefly."}
+        [call] = main.ask(Use("Agent", asked, ""))
+        agent = Work(self.project, Recorder(main.rng, main.cwd, main.branch, model, main))
+        agent.recorder.pace = (main.pace[0] / 2, main.pace[1] / 2)
+        meta = {"agentType": agent_type, "description": task, "toolUseId": call[0], "spawnDepth": 1}
+        meta_file = agent.recorder.file.removesuffix(".jsonl") + ".meta.json"
+        agent.recorder.note(meta, meta_file)
+        agent.recorder.start(asked["prompt"], [])
+        for step in self.rng.choices((agent._look, agent._search), (3, 1), k=turns - 1):
+            step(self.rng.choice(self.project.files))
+        text = texts.advice(self.rng, report, "\n")
+        agent.reply(text)
+        agent.recorder.note({**meta, "finished": True}, meta_file)
+        main.now = agent.recorder.now
+        details = {"status": "completed", "agentId": agent.recorder.agent_id}
+        main.answer(Use("Agent", asked, text, details=details), call)
+
+    def _look(self, file: str) -> None:
+        """Pages on through the file, and from its top again after a compaction."""
+        key, lines = (self.recorder.compactions, file), self.rng.randrange(25, 80)
+        offset = self._read_up_to.get(key, 0) % (_FILE_LINES - 80) + 1
+        self._read_up_to[key] = offset + lines
+        self.do(self.read(file, lines, offset))
+
+    def _change(self, file: str) -> None:
+        start, size = self.rng.randrange(60), self.rng.randrange(4, 24)
+        lines = texts.source(file)[start:]
+        old, new = "\n".join(lines[:size]), "\n".join(lines[size : size * 2 + 4])
+        asked = {"file_path": self._path(file), "old_string": old, "new_string": new}
+        self.do(Use("Edit", asked, f"Changed {self._path(file)}."))
+        if self.project.hook:
+            text = texts.matches(self.rng, self.project.files, "unusedValue", 14)
+            hook = {"type": "hook_additional_context", "hookName": "PostToolUse:Edit", "content": [text]}
+            self.recorder.attach(hook, f"{self.project.hook} warns:\n{text}")
+
+    def _test(self, file: str) -> None:
+        command = self.project.test_command.format(_stem(file))
+        if self.rng.random() < 0.25:
+            trace = "\n".join(texts.source(file)[: self.rng.randrange(20, 60)])
+            self.do(self.bash(command, f"Exit code 1\n{trace}\nAssertionError\n1 failed", failed=True))
+        else:
+            tests = self.rng.randrange(6, 60)
+            self.do(self.bash(command, f"{'.' * tests}\n{tests} passed in {tests / 31:.2f}s"))
+
+    def _search(self, file: str) -> None:
+        word = f"{_stem(file)}_{self.rng.choice(('id', 'key', 'state', 'count', 'size', 'name'))}"
+        found = texts.matches(self.rng, self.project.files, word, self.rng.randrange(3, 30))
+        self.do(self.bash(f"rg -n {word} src", found))
+
+    def _talk(self, file: str) -> None:
+        self.reply(texts.advice(self.rng, 14), self.rng.choice(_FOLLOW_UPS).format(file))
+
+    def _opening(self) -> list[tuple[Json, str]]:
+        path, text = self._path("CLAUDE.md"), texts.instructions(self.rng, self.project.instructions)
+        files = [{"path": path, "type": "Project", "content": text}]
+        opening = [({"type": "instructions", "files": files}, f"Contents of {path}:\n\n{text}")]
+        if names := self.project.skills:
+            listing = "\n".join(f"- {name}: {texts.advice(self.rng, 14)}" for name in names)
+            skills: Json = {"type": "skill_listing", "content": listing, "names": names, "isInitial": True}
+            opening.append((skills, listing))
+        return opening
+
+    def _path(self, file: str) -> str:
+        return f"{self.recorder.cwd}/{file}"
+
+
+def _stem(file: str) -> str:
+    return file.rpartition("/")[2].partition(".")[0]
