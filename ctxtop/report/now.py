@@ -1,0 +1,156 @@
+"""The next request, the cache and the coming compaction, as they stood at one turn. All are estimates.
+
+It looks at the latest turns only, so it is cheap enough for every key and every tick of the clock.
+"""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Literal
+
+from ctxtop.ledger.forecast import HISTORY, Forecast, forecast
+from ctxtop.levers.compact_earlier import compaction
+from ctxtop.levers.replay.sweep import KEPT, compaction_overhead, worth_compacting
+from ctxtop.levers.replay.tape import HEAD, Bill
+from ctxtop.model import CATEGORIES, Category, Thread, Window
+
+Advice = Literal["go on", "compact", "clear"]
+
+NEAR_SHARE = 0.9
+"""Of the compaction point: from here on, one large result can set it off."""
+FADED_SHARE = 0.6
+"""Of the gauge: the far edge of the band in which attention starts to fade."""
+LARGE_PROMPT = 100_000
+SOON_TURNS = 10
+QUICK_PAYBACK = 20
+COSTLY_PROMPT = 200_000
+
+
+@dataclass(frozen=True, slots=True)
+class Cache:
+    ttl: int
+    seconds_left: float | None
+    """0 once it has lapsed; None with no clock."""
+    tokens: int
+    lapse_usd: float | None
+    """What a lapse adds to the next request."""
+
+    @property
+    def lapsed(self) -> bool:
+        return self.seconds_left == 0
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    size: int
+    """Of the next prompt."""
+    compact_at: int | None
+    forecast: Forecast | None
+    """None while there is too little growth to go by, or if automatic compaction is off."""
+    next_usd: float | None
+    """With a reply of the usual length, and the cache as it is now."""
+    cache: Cache | None
+    """None if the provider does not cache."""
+    compact_usd: float | None
+    """What compacting now adds, before any of it is won back."""
+    payback_turns: int | None
+    """None if the model is unpriced, or compacting would free too little."""
+    advice: Advice
+    reason: str
+
+    @property
+    def near_compaction(self) -> bool:
+        return _near(self.size, self.compact_at, self.forecast)
+
+
+def outlook(thread: Thread, turn: int, now: float) -> Outlook:
+    """After `turn`. Of a turn before the last, it knows nothing that came later, and `now` is its time."""
+    turn = min(turn, len(thread.turns))
+    if turn < 1:
+        size = 0 if thread.turns else sum(thread.upcoming)
+        return Outlook(
+            size, thread.window.compact_at, None, None, None, None, None, "go on", "No request yet."
+        )
+    recent = thread.turns[max(0, turn - HISTORY) : turn]
+    last, is_latest = recent[-1], turn == len(thread.turns)
+    window = thread.windows.get(last.model, thread.window)
+    reply = round(sum(t.usage.output for t in recent if t.usage) / len(recent))
+    parts = thread.upcoming if is_latest else last.composition
+    size = sum(parts) + (last.usage.output if last.usage and not is_latest else 0)
+    compacted = is_latest and thread.just_compacted
+    ahead = forecast([t.size for t in recent], [t.started for t in recent], window.compact_at, size)
+
+    head = _tokens(parts, HEAD)
+    held = 0 if last.usage is None else max(0, last.size - last.usage.input)
+    held = min(held, head if compacted else size)
+    clock = now if is_latest else last.request.timestamp
+    left = None
+    if clock is not None and last.started is not None:
+        left = min(max(last.started + last.ttl - clock, 0.0), last.ttl)
+
+    bill = lapse = compact_usd = payback = None
+    if last.rates and last.usage:
+        cached = size if held else 0
+        bill = Bill(last.rates, size, 0 if left == 0 else held, cached, reply, float(last.ttl > 300))
+        lapse = bill.cost(size, 0, cached) - bill.cost(size, held, cached)
+        compact_usd, payback = _compacting(bill, head, _tokens(parts, KEPT))
+    cache = Cache(last.ttl, left, held, lapse) if held else None
+    advice, reason = _advise(thread, window, size, ahead, cache, payback)
+    if compacted:
+        advice, reason = "go on", "It has just been compacted."
+    next_usd = bill.paid if bill else None
+    return Outlook(size, window.compact_at, ahead, next_usd, cache, compact_usd, payback, advice, reason)
+
+
+def _tokens(composition: tuple[int, ...], categories: tuple[Category, ...]) -> int:
+    return sum(count for name, count in zip(CATEGORIES, composition, strict=True) if name in categories)
+
+
+def _compacting(bill: Bill, head: int, kept: int) -> tuple[float | None, int | None]:
+    """What it adds, and the turn by which that is won back, on the same terms as compact-earlier."""
+    terms = compaction(bill.size)
+    if not worth_compacting(terms, bill.size - kept):
+        return None, None
+    small = kept + terms.summary + terms.restored
+
+    def warm(size: int) -> float:
+        cached = size if bill.cached else 0
+        return bill.cost(size, cached, cached)
+
+    first = bill.cost(small, min(head, bill.read), small if bill.cached else 0)
+    extra = compaction_overhead(bill, terms, (bill.size, bill.read), small) + first - bill.paid
+    each_turn = warm(bill.size) - warm(small)
+    if each_turn <= 0:
+        return None, None
+    return max(0.0, extra + each_turn), max(1, 1 + ceil(extra / each_turn))
+
+
+def _near(size: int, compact_at: int | None, ahead: Forecast | None) -> bool:
+    if compact_at is None:
+        return False
+    return size >= compact_at * NEAR_SHARE or (ahead is not None and ahead.turns.likely <= SOON_TURNS)
+
+
+def _advise(
+    thread: Thread,
+    window: Window,
+    size: int,
+    ahead: Forecast | None,
+    cache: Cache | None,
+    payback: int | None,
+) -> tuple[Advice, str]:
+    if thread.kind == "subagent":
+        return "go on", "A subagent's window goes when its task ends."
+    if cache and cache.lapsed and size >= LARGE_PROMPT:
+        return "clear", "The cache has lapsed, so going on pays for it all again. Mid-task, compact."
+    if _near(size, window.compact_at, ahead):
+        return "compact", "It will soon compact by itself. Do it at a pause, and say what to keep."
+    if payback is not None and payback <= QUICK_PAYBACK and size >= COSTLY_PROMPT:
+        turns = "at once" if payback == 1 else f"in ≈{payback} turns"
+        return "compact", f"The prompt is large, and compacting pays back {turns}."
+    if size >= window.gauge * FADED_SHARE:
+        return "compact", "The window is past the band in which attention starts to fade."
+    if payback is None:
+        return "go on", "There is room in the window."
+    if payback > QUICK_PAYBACK:
+        return "go on", f"There is room, and compacting needs ≈{payback} turns to pay back."
+    return "go on", "There is room, and a summary would lose detail."
