@@ -1,0 +1,78 @@
+"""A file was read again while its lines were still in the window.
+
+What it spots: A read of {tokens}+ tokens, {percent}% of whose lines are already in the window from that
+file. `cat` and `sed -n` are reads too. The finding's tokens are the repeated part.
+
+Why it costs: The second copy does not replace the first. Both are sent with every request until the
+next compaction.
+
+What to do: Tell Claude to use the copy that it has, and after an edit to read only the lines that
+changed.
+
+When it is fine: When the first copy lies so far back that Claude no longer attends to it. The rule is
+quiet on a walk through a file's pages, on changed content, on a read after the first copy left, on
+another thread's read and on a "file unchanged" stub.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ctxtop.model import Block, Call
+from ctxtop.rules._copies import Copies, files_of, lines_of
+from ctxtop.rules._scan import Hit, Limits, Scan
+from ctxtop.rules._words import code, size
+
+THRESHOLDS = {"tokens": 500, "percent": 80}
+
+
+def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
+    copies, needed = Copies(scan), limits["percent"] / 100
+    changed_at: dict[str, int] = {}
+    for block in scan.thread.blocks:
+        call = block.call
+        if call and block.category == "tool_input":
+            if written := call.shell.writes if call.shell else call.action != "read" and call.paths:
+                changed_at.update(dict.fromkeys(written, block.index))
+        elif paths := files_of(block):
+            lines = lines_of(block)
+            if call and block.tokens >= limits["tokens"]:
+                holders = copies.holders(paths, lines, block.first_turn)
+                share = sum(map(holders.__contains__, lines)) / len(lines)
+                if holders and share >= needed and not (call.ranged and _only_alike(lines, holders, needed)):
+                    source = _main_source(holders)
+                    edited = any(changed_at.get(path, -1) > source.index for path in paths)
+                    yield _hit(scan, block, call, source, share, edited)
+            copies.add(block, paths)
+
+
+def _only_alike(lines: Sequence[int], holders: dict[int, Block], needed: float) -> bool:
+    """The next page of a repetitive file shares its boilerplate with the last, and nothing else."""
+    telling = [line for line, count in Counter(lines).items() if count == 1]
+    return not telling or sum(map(holders.__contains__, telling)) < needed * len(telling)
+
+
+def _main_source(holders: dict[int, Block]) -> Block:
+    blocks = {block.index: block for block in holders.values()}
+    return blocks[Counter(block.index for block in holders.values()).most_common(1)[0][0]]
+
+
+def _hit(scan: Scan, block: Block, call: Call, source: Block, share: float, edited: bool) -> Hit:
+    file = scan.file_of(call)
+    earlier = scan.called_in(source) if source.call else source.first_turn
+    if not edited:
+        fix = f"Tell Claude to use the copy from turn {earlier:,} instead of reading the file again."
+    elif call.ranged:
+        fix = "Tell Claude not to read back its edits, or only the few lines that changed."
+    else:
+        how = "`sed -n 'FROM,TOp'`" if call.shell else "`offset` and `limit`"
+        fix = f"After an edit, read only the changed lines with {how}, or see `git diff`."
+    how_much = "all" if share == 1 else f"{int(share * 100)}%"
+    return Hit(
+        turn=scan.called_in(block),
+        subject=file,
+        blocks=[block],
+        waste=scan.waste(block).part(share),
+        message=f"{code(file)} was read again ({size(block)}) with {how_much} of those lines "
+        f"still in the window from turn {earlier:,}.",
+        fix=fix,
+    )

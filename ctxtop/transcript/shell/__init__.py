@@ -1,0 +1,12 @@
+"""What a shell command line does: read a file, search, or run something else."""
+
+from ctxtop.model import Shell
+from ctxtop.transcript.shell.meaning import interpret
+
+
+def describe(command: str, cwd: str, *, powershell: bool = False) -> Shell:
+    """Never raises: a line that cannot be understood is `shell`, and its program may be empty."""
+    try:
+        return interpret(command, cwd, powershell)
+    except RecursionError:
+        return Shell("shell", "")
