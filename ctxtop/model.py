@@ -156,7 +156,7 @@ class Call:
     ranged: bool = False
     shell: Shell | None = None
     scope: str = ""
-    """The folder or glob to which a search tool was limited."""
+    """The folder or glob to which a search tool was limited, or the type of a subagent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -352,6 +352,8 @@ class Session:
     totals: Totals
     diagnostics: Diagnostics
     status: ClientStatus | None = None
+    named: bool = False
+    """The title is one that the client or the user gave it, and not the start of the first prompt."""
 
     @property
     def main(self) -> Thread:

@@ -1,0 +1,104 @@
+"""Blocks leaving the window. Where the transcript only suggests that they did, usage decides."""
+
+from collections.abc import Sequence
+
+from ctxtop.ledger.branches import Fork, Group
+from ctxtop.ledger.entry import Entry
+from ctxtop.ledger.residency import Residency
+from ctxtop.model import Block
+from ctxtop.transcript.records import Clearing, Compaction
+
+_FIXED_KINDS = ("system", "definition", "startup")
+_ESTIMATE_NOISE = 0.1
+_TOKENIZER_RATIOS = {"new": (1.0, 1.3, 1.5), "old": (1 / 1.5, 1 / 1.3, 1.0)}  # least, usual, most
+
+
+def expected(entries: Sequence[Entry]) -> float:
+    return sum(e.estimate if e.output is None else e.output for e in entries if not e.part.optional)
+
+
+def compact(
+    window: Residency, pending: list[Entry], mark: Compaction, segment: list[Group], root: Group, turn: int
+) -> list[Entry]:
+    """All but the fixed prompt and the preserved rows leaves. Returns what is still pending."""
+    in_segment = {index for group in segment for index in group.blocks}
+
+    def stays(block: Block) -> bool:
+        if block.kind == "schema" and block.name in mark.loaded_tools:
+            return True
+        return window.uuids[block.index] in mark.preserved or block.index in in_segment
+
+    for block in window.resident():
+        if block.kind not in _FIXED_KINDS:
+            if stays(block) and block.category != "unexplained":
+                root.blocks.append(block.index)
+            else:
+                window.resize(block.index, None, turn, "compaction")
+    kept = [entry for entry in pending if entry.uuid in mark.preserved or entry.group in segment]
+    for entry in kept:
+        entry.group = root
+    return kept
+
+
+def clear(window: Residency, mark: Clearing, turn: int) -> int:
+    results = (window.blocks[index] for index in window.live["tool_result"])
+    return window.remove(
+        [b.index for b in results if b.call and b.call.id in mark.tool_use_ids], turn, "clearing"
+    )
+
+
+def bears_out(window: Residency, pending: list[Entry], fork: Fork, prompt: int | None) -> bool:
+    """Whether the prompt fits the parent links at least as well as it fits the file's order."""
+    if prompt is None:
+        return True
+    incoming = expected(pending)
+    in_order = window.total + incoming
+    gone = sum(window.size_of(index) for group in fork.dropped for index in group.blocks)
+    back = sum(block.spans[-1].tokens for block in _returning(window, fork))
+    by_links = window.total - gone + back + expected(_on_branch(pending, fork))
+    return abs(prompt - by_links) <= abs(prompt - in_order) + _ESTIMATE_NOISE * incoming
+
+
+def rewind(window: Residency, pending: list[Entry], fork: Fork, turn: int) -> tuple[list[Entry], int]:
+    """Returns what is still pending, and the tokens that left."""
+    left = window.remove((index for group in fork.dropped for index in group.blocks), turn, "rewind")
+    for block in _returning(window, fork):
+        window.resize(block.index, block.spans[-1].tokens, turn, "rewind")
+    return _on_branch(pending, fork), left
+
+
+def drop_thinking(window: Residency, pending: list[Entry], prompt: int | None, turn: int) -> list[Entry]:
+    """For a request at which earlier thinking may be stripped: the client can ask to keep it."""
+    rest = [entry for entry in pending if entry.part.kind != "thinking"]
+    with_thinking = window.total + expected(pending)
+    without = window.total - window.held("thinking") + expected(rest)
+    if prompt is not None and abs(prompt - without) > abs(prompt - with_thinking):
+        return pending
+    window.remove(window.live["thinking"], turn, "thinking-dropped")
+    return rest
+
+
+def retokenize(
+    window: Residency, pending: list[Entry], prompt: int | None, tokenizer: str, turn: int
+) -> None:
+    """A model with the other tokenizer counts the same text differently."""
+    least, usual, most = _TOKENIZER_RATIOS[tokenizer]
+    for entry in pending:
+        if entry.output is not None:
+            entry.output, entry.basis = round(entry.output * usual), "apportioned"
+    if window.total:
+        ratio = (
+            usual if prompt is None else min(max((prompt - expected(pending)) / window.total, least), most)
+        )
+        for block in window.resident():
+            window.resize(block.index, int(window.size_of(block.index) * ratio), turn, "resized")
+
+
+def _returning(window: Residency, fork: Fork) -> list[Block]:
+    blocks = (window.blocks[index] for group in fork.path for index in group.blocks)
+    return [block for block in blocks if block.spans[-1].ended_by in ("rewind", "compaction")]
+
+
+def _on_branch(pending: list[Entry], fork: Fork) -> list[Entry]:
+    off = {*fork.dropped, *fork.abandoned}
+    return [entry for entry in pending if entry.group not in off]

@@ -1,0 +1,105 @@
+"""A session's files, read as they grow, and frozen into a `Session` on request."""
+
+import os
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from ctxtop.ledger.context import Context
+from ctxtop.ledger.snapshot import Freezer
+from ctxtop.ledger.sources import MAIN, Source
+from ctxtop.model import Diagnostics, Session, UserError
+from ctxtop.transcript import layout
+from ctxtop.transcript.rows import TITLE_FIELDS
+from ctxtop.transcript.tail import Replaced
+
+
+class SessionLedger:
+    def __init__(self, path: Path, context: Context) -> None:
+        self.path, self._context = path, context
+        self._start_over()
+
+    @property
+    def total_bytes(self) -> int:
+        return sum(source.reader.tail.size for source in self._sources.values())
+
+    @property
+    def behind(self) -> int:
+        return self.total_bytes - sum(source.reader.tail.position for source in self._sources.values())
+
+    def advance(self, max_bytes: int | None = None) -> bool:
+        """Read what is new, the main file first. Returns whether a snapshot would differ."""
+        try:
+            changed = self._read(max_bytes)
+        except Replaced:
+            self._start_over()
+            changed = True
+            # Should it be replaced again meanwhile, the next call finds that out.
+            with suppress(Replaced):
+                self._read(max_bytes)
+        return self._freezer.refresh(self._sources.values()) or changed
+
+    def problem(self) -> str | None:
+        """Why what has been read of the main file is no transcript, if it is none."""
+        reader = self._main.reader
+        if reader.decoder.recognised:
+            return None
+        if reader.error:
+            return f"{self.path}: {reader.error}"
+        if reader.utf16:
+            return f"{self.path} is UTF-16, and a transcript is UTF-8: convert it, or copy the original again"
+        return f"{self.path} is " + ("not a Claude Code transcript" if reader.tail.size else "empty")
+
+    def snapshot(self) -> Session:
+        sources = sorted(self._sources.values(), key=lambda source: (source is not self._main, source.path))
+        decoder = self._main.reader.decoder
+        threads, side_requests, totals = self._freezer.freeze(sources)
+        title = next(filter(None, map(decoder.titles.get, TITLE_FIELDS)), "")
+        models = {model for thread in threads for model in thread.windows}
+        models |= {usage.model for request in side_requests for usage in request.usages}
+        unknown = sum((source.reader.decoder.unknown for source in sources), Counter[str]())
+        diagnostics = Diagnostics(
+            skipped_lines=sum(source.reader.skipped_lines for source in sources),
+            unknown_records=dict(sorted(unknown.items())),
+            unknown_models=tuple(sorted(m for m in models if m and not self._context.prices.rates(m, None))),
+            notices=(
+                *(notice for source in sources for notice in source.reader.notices()),
+                *self._freezer.notices,
+            ),
+        )
+        return Session(
+            self.path.stem, self.path, decoder.project, title or threads[0].title, decoder.branch, decoder.version,
+            threads, side_requests, totals, diagnostics, self._freezer.status, named=bool(title),
+        )  # fmt: skip
+
+    def _start_over(self) -> None:
+        self._main = Source(self.path, MAIN, self._context.prices)
+        self._sources = {self.path: self._main}
+        self._freezer = Freezer(self._main, self._context)
+
+    def _read(self, budget: int | None) -> bool:
+        for path in layout.session_files(self.path):
+            if path not in self._sources:
+                taken = {source.thread_id for source in self._sources.values()}
+                name = layout.agent_id(path)
+                name = f"{path.parent.name}/{name}" if name in taken else name
+                self._sources[path] = Source(path, name, self._context.prices)
+        changed = False
+        for source in self._sources.values():
+            error = source.reader.error
+            read = source.advance(budget)
+            budget = None if budget is None else budget - read
+            changed |= read > 0 or source.reader.error != error
+        return changed
+
+
+def read_session(path: Path, context: Context) -> Session:
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise UserError(
+            f"{path} is not a transcript: it is " + ("a folder" if path.is_dir() else "no plain file")
+        )
+    ledger = SessionLedger(path, context)
+    ledger.advance()
+    if problem := ledger.problem():
+        raise UserError(problem)
+    return ledger.snapshot()

@@ -1,0 +1,154 @@
+"""Sharing a difference between the API's figures among the entries that caused it."""
+
+from collections.abc import Sequence
+
+from ctxtop.ledger.entry import Entry
+from ctxtop.model import Basis
+
+_MEASURED_SHARE = 0.9
+_SLACK = 200
+# Thinking of known text may be a summary, and a schema or a PDF has only a typical size.
+_OPAQUE_TIMES, _OPAQUE_SLACK = 10, 5_000
+_HIDDEN_THINKING_LIMIT = 128_000
+_ITEMISED_TOLERANCE = 1.35
+
+
+def is_final(entries: Sequence[Entry], output: int, stopped: bool) -> bool:
+    """Older clients and cut streams leave the opening count of a few tokens in place of the output."""
+    visible = sum(entry.estimate for entry in entries if not entry.part.opaque)
+    if stopped:
+        return output > 0 and output >= 0.15 * visible - 10
+    return output > 10 and output >= 0.75 * sum(entry.estimate for entry in entries)
+
+
+def share_output(entries: Sequence[Entry], output: int, thinking_tokens: int) -> None:
+    """Give a reply's entries its output. Thinking gets what the visible blocks leave."""
+    thinking = [entry for entry in entries if entry.part.kind == "thinking"]
+    visible = [entry for entry in entries if entry.part.kind != "thinking"] if thinking else entries
+    expected = round(sum(entry.estimate for entry in visible))
+    if thinking and 0 < thinking_tokens <= output:
+        thought = thinking_tokens
+    elif thinking:
+        # Where thinking is a small part of the reply, its own estimate is better than a subtraction.
+        own = sum(entry.estimate for entry in thinking)
+        thought = max(output - expected, round(output * own / (own + expected) / 2), 0)
+    else:
+        thought = 0
+    _split(thought, thinking, capped=False)
+    _split(output - thought, visible)
+    for entry in entries:
+        entry.output = entry.tokens
+        entry.basis = _basis(entry.tokens, output)
+        if entry.part.kind == "thinking" and thinking_tokens and len(thinking) == 1:
+            entry.basis = "measured"
+
+
+def sent(entries: list[Entry], growth: int | None) -> list[Entry]:
+    """Without the optional entries for which the growth leaves no room."""
+    certain = [entry for entry in entries if not entry.part.optional]
+    if len(certain) == len(entries) or growth is None:
+        return certain
+    spare = growth - sum(e.estimate * 1.15 if e.output is None else e.output for e in certain)
+    unsent = set()
+    for entry in sorted((e for e in entries if e.part.optional), key=lambda e: -e.estimate):
+        if spare >= entry.estimate / 2:
+            spare -= entry.estimate
+        else:
+            unsent.add(entry)
+    return [entry for entry in entries if entry not in unsent]
+
+
+def assume(entries: Sequence[Entry], basis: Basis) -> int:
+    """Size each entry by its share of the output or its estimate. Returns their sum."""
+    for entry in entries:
+        if entry.output is None:
+            entry.tokens, entry.basis = round(entry.estimate), basis
+        else:
+            entry.tokens = entry.output
+    return sum(entry.tokens for entry in entries)
+
+
+def share_opening(entries: Sequence[Entry], prompt: int, itemised: bool) -> int:
+    """Size what is visible of a first prompt. Returns the start-up cost that is left."""
+    visible = assume(entries, "apportioned")
+    if visible > prompt or (itemised and prompt <= visible * _ITEMISED_TOLERANCE):
+        return fit(entries, prompt)
+    return prompt - visible
+
+
+def share_growth(entries: Sequence[Entry], growth: int, cache_intact: bool) -> int:
+    """Size the entries. Returns the growth that they do not explain, or a shrink as a negative number."""
+    added, room, expected = [], growth, 0.0
+    for entry in entries:
+        if entry.output is None:
+            added.append(entry)
+            expected += 0 if entry.part.opaque else entry.estimate
+        else:
+            entry.tokens = entry.output
+            room -= entry.output
+    if growth < 0 or (room < expected / 2 - _SLACK and not cache_intact):
+        return growth - assume(entries, "apportioned")
+    if room < expected / 2 - _SLACK or room < 0:
+        room += _give_up_thinking(entries, round(expected) - room)
+    if room < 0:
+        return fit(entries, growth)
+    left = _share_added(added, room, expected)
+    for entry in added:
+        entry.basis = _basis(entry.tokens, room)
+    return left
+
+
+def fit(entries: Sequence[Entry], total: int) -> int:
+    """Scale all the entries to a total. Returns what they cannot hold."""
+    for entry in entries:
+        entry.basis = "apportioned"
+    return _split(total, entries)
+
+
+def _share_added(added: Sequence[Entry], room: int, expected: float) -> int:
+    opaque = [entry for entry in added if entry.part.opaque]
+    known = [entry for entry in added if not entry.part.opaque] if opaque else added
+    if opaque and room > expected + len(known):
+        rest = room - assume(known, "apportioned")
+        return (
+            _split(rest, opaque) if rest <= sum(map(_limit, opaque)) else rest - assume(opaque, "apportioned")
+        )
+    if room > 2 * expected + _SLACK * len(known):
+        # Something came in that the transcript does not show, so the growth says nothing of these.
+        return room - assume(added, "apportioned")
+    _split(0, opaque)
+    return _split(room, known)
+
+
+def _give_up_thinking(entries: Sequence[Entry], wanted: int) -> int:
+    """The last reply came back smaller than its output, which only its thinking can do."""
+    freed = 0
+    for entry in entries:
+        if entry.output is not None and entry.part.kind == "thinking":
+            taken = min(entry.tokens, wanted - freed)
+            entry.tokens, entry.basis = entry.tokens - taken, "apportioned"
+            freed += taken
+    return freed
+
+
+def _split(total: int, entries: Sequence[Entry], capped: bool = True) -> int:
+    """Whole shares by estimate, none past its limit. Returns what is left over."""
+    weight, left = sum(entry.estimate for entry in entries), total
+    for entry in entries:
+        share = left if entry is entries[-1] else min(left, round(left * entry.estimate / weight))
+        entry.tokens = min(share, _limit(entry)) if capped else share
+        weight -= entry.estimate
+        left -= share
+    return total - sum(entry.tokens for entry in entries)
+
+
+def _limit(entry: Entry) -> int:
+    if not entry.part.opaque:
+        return int(2 * entry.estimate) + _SLACK
+    if entry.part.kind == "thinking":
+        return _HIDDEN_THINKING_LIMIT
+    return int(_OPAQUE_TIMES * entry.estimate) + _OPAQUE_SLACK
+
+
+def _basis(tokens: int, difference: int) -> Basis:
+    return "measured" if tokens >= _MEASURED_SHARE * difference else "apportioned"

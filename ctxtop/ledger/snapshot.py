@@ -1,0 +1,150 @@
+"""Freeze a session's thread ledgers: their windows, their links to each other, and the totals."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ctxtop.ledger.context import Context
+from ctxtop.ledger.entry import Entry
+from ctxtop.ledger.estimate import estimate
+from ctxtop.ledger.sources import MAIN, Source
+from ctxtop.ledger.thread import ThreadLedger
+from ctxtop.ledger.totals import Tally, output_of
+from ctxtop.ledger.window import resolve_window
+from ctxtop.model import CATEGORIES, Block, ClientStatus, Request, Thread, Totals, Window
+from ctxtop.pricing.ids import normalise
+from ctxtop.transcript import instructions, layout
+from ctxtop.transcript.attachments import instruction_file
+from ctxtop.transcript.client_settings import ClientSettings
+from ctxtop.transcript.status import read_status
+
+
+class Freezer:
+    def __init__(self, main: Source, context: Context) -> None:
+        self.status: ClientStatus | None = None
+        self._main, self._context = main, context
+        self._config_dir = layout.config_dir_of(main.path)
+        self._client = ClientSettings(None, "", {})
+        self._notes: dict[Path, layout.AgentNote] = {}
+        self._on_disk: tuple[Block, ...] | None = None
+        self._frozen: dict[str, tuple[int, Thread]] = {}
+        self._tally = Tally()
+        self._counted: dict[str, tuple[str, Request]] = {}
+
+    @property
+    def notices(self) -> list[str]:
+        return self._client.problems
+
+    def refresh(self, sources: Iterable[Source]) -> bool:
+        """Read what lies beside the transcripts. Returns whether any of it changed."""
+        context, config_dir = self._context, self._config_dir
+        before = (vars(self._client), self.status)
+        project = self._main.reader.decoder.project
+        self._client = ClientSettings(config_dir and str(config_dir), project, context.environ)
+        self.status = context.state_dir and read_status(context.state_dir, self._main.path.stem)
+        changed = before != (vars(self._client), self.status)
+        if changed:
+            self._frozen.clear()
+        for source in sources:
+            known = self._notes.get(source.path)
+            if source is not self._main and source.threads and not (known and known.finished):
+                self._notes[source.path] = layout.read_agent_note(source.path)
+                changed |= self._notes[source.path] != known
+        return changed
+
+    def freeze(self, sources: Sequence[Source]) -> tuple[tuple[Thread, ...], tuple[Request, ...], Totals]:
+        ledgers = [(name, ledger, source) for source in sources for name, ledger in source.threads.items()]
+        ledgers.sort(key=lambda item: (item[0] != MAIN, item[1].started or 0, item[0]))
+        threads = [self._thread(*item) for item in ledgers]
+        side_requests = tuple(request for source in sources for request in source.side_requests.values())
+        for request in side_requests:
+            self._count("", request)
+        return (threads[0], *self._linked(threads, ledgers, sources)), side_requests, self._tally.totals()
+
+    def _thread(self, name: str, ledger: ThreadLedger, source: Source) -> Thread:
+        position, known = source.reader.tail.position, self._frozen.get(name)
+        if known and known[0] == position:
+            return known[1]
+        turns, events = ledger.history()
+        for request in (*ledger.revised, *(turn.request for turn in turns[-1:])):
+            self._count(name, request)
+        ledger.revised.clear()
+        pending, upcoming = ledger.pending(), list(ledger.window.composition)
+        for block in pending:
+            upcoming[CATEGORIES.index(block.category)] += block.tokens
+        windows = {model: self._window(ledger, model, source) for model in (*ledger.models, ledger.model)}
+        prompt = ledger.inbox.first_prompt
+        thread = Thread(
+            name, "main" if name == MAIN else "subagent", source.path, windows[ledger.model], windows,
+            turns, tuple(ledger.window.blocks), events, pending, tuple(upcoming), ledger.inbox.mentions.snapshot(),
+            title=prompt.label if prompt else "",
+            disk_instructions=self._instructions(ledger) if name == MAIN and turns else (),
+        )  # fmt: skip
+        self._frozen[name] = (position, thread)
+        return thread
+
+    def _window(self, ledger: ThreadLedger, model: str, source: Source) -> Window:
+        seen = ledger.evidence[normalise(model)]
+        seen = seen if seen.version else replace(seen, version=source.reader.decoder.version)
+        return resolve_window(model, seen, self._context, self._client, self.status)
+
+    def _count(self, owner: str, request: Request) -> None:
+        """Each id once: a thread may revise its own requests, and outbid another thread's copy."""
+        if known := self._counted.get(request.id):
+            if known[0] != owner and (output_of(request), owner == MAIN) <= (
+                output_of(known[1]),
+                known[0] == MAIN,
+            ):
+                return
+            self._tally.add(known[1], -1)
+        self._tally.add(request)
+        self._counted[request.id] = (owner, request)
+
+    def _instructions(self, ledger: ThreadLedger) -> tuple[Block, ...]:
+        project = self._main.reader.decoder.project
+        if ledger.inbox.names_instructions or ledger.inbox.rendered or not project:
+            return ()
+        if self._on_disk is None:
+            parts = [
+                instruction_file(*file, project) for file in instructions.on_disk(project, self._config_dir)
+            ]
+            entries = [Entry(part, tokens=round(estimate(part.text, ledger.tokenizer))) for part in parts]
+            self._on_disk = tuple(entry.block(-1, ()) for entry in entries)
+        return self._on_disk
+
+    def _linked(
+        self,
+        threads: list[Thread],
+        ledgers: list[tuple[str, ThreadLedger, Source]],
+        sources: Sequence[Source],
+    ) -> list[Thread]:
+        """The subagents, each tied to the call that started it."""
+        links = {agent: link for source in sources for agent, link in source.links.items()}
+        callers, unclaimed = {}, dict[int, list[str]]()
+        for name, ledger, _ in ledgers:
+            for digest, call_ids in ledger.inbox.agent_prompts.items():
+                unclaimed.setdefault(digest, []).extend(call_ids)
+                callers |= {call_id: (name, ledger) for call_id in call_ids if call_id not in callers}
+        linked = []
+        for thread, (name, ledger, source) in zip(threads[1:], ledgers[1:], strict=True):
+            note, link = self._notes.get(source.path, layout.AgentNote()), links.get(name)
+            call_id = note.tool_use_id or (link.tool_use_id if link else "")
+            prompt = ledger.inbox.first_prompt
+            if not call_id and prompt and prompt.content and unclaimed.get(prompt.content.digest):
+                call_id = unclaimed[prompt.content.digest].pop(0)
+            parent, caller = callers.get(call_id, (MAIN, None))
+            call = caller.inbox.calls[call_id][0] if caller else None
+            done = (link is not None and link.finished) or (
+                caller is not None and call_id in caller.inbox.reported
+            )
+            linked.append(
+                replace(
+                    thread,
+                    title=note.description or (call.subject if call else thread.title),
+                    agent_type=note.agent_type or (call.scope if call else ""),
+                    parent_id=MAIN if parent == name else parent,
+                    parent_tool_use_id=call_id or None,
+                    finished=done or note.finished,
+                )
+            )
+        return linked

@@ -1,0 +1,71 @@
+"""One file of a session, and the threads or side calls that its rows belong to."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ctxtop.ledger.thread import ThreadLedger
+from ctxtop.model import Request
+from ctxtop.pricing.table import Prices
+from ctxtop.transcript import layout
+from ctxtop.transcript.reader import Reader
+from ctxtop.transcript.records import AgentLink, ModelCall, Row
+
+MAIN = "main"
+
+
+class Source:
+    def __init__(self, path: Path, thread_id: str, prices: Prices) -> None:
+        self.path, self.thread_id = path, thread_id
+        self.reader = Reader(path)
+        self.threads: dict[str, ThreadLedger] = {}
+        self.links: dict[str, AgentLink] = {}
+        self.side_requests: dict[str, Request] = {}
+        self._prices = prices
+        self._is_side = thread_id != MAIN and layout.holds_side_calls(path)
+        self._has_inline = thread_id == MAIN and not layout.is_agent_file(path)
+        self._call_model = ""
+        self._inline: dict[str, ThreadLedger] = {}
+        self._last_inline: ThreadLedger | None = None
+        if not self._is_side:
+            self.threads[thread_id] = ThreadLedger(prices)
+
+    def advance(self, max_bytes: int | None) -> int:
+        """Returns the bytes read. Raises `tail.Replaced`."""
+        before = self.reader.tail.position
+        own = self.threads.get(self.thread_id)
+        for row in self.reader.read(max_bytes):
+            mark = row.mark
+            if own is None or isinstance(mark, ModelCall):
+                self._side_call(row)
+            if own is None:
+                continue
+            if isinstance(mark, AgentLink) and mark.tool_use_id:
+                self.links[mark.agent_id] = mark
+            (self._inline_thread(row) if row.sidechain and self._has_inline else own).feed(row)
+        return self.reader.tail.position - before
+
+    def _inline_thread(self, row: Row) -> ThreadLedger:
+        """Clients 1.0 wrote subagents among the main rows, each as a tree of its own."""
+        thread = self._inline.get(row.uuid) or self._inline.get(row.parent or "")
+        if thread is None and (row.parent is not None or not row.is_prompt):
+            thread = self._last_inline
+        if thread is None:
+            thread = self.threads[f"inline-{len(self.threads)}"] = ThreadLedger(self._prices)
+        if row.uuid:
+            self._inline[row.uuid] = thread
+        self._last_inline = thread
+        return thread
+
+    def _side_call(self, row: Row) -> None:
+        if isinstance(call := row.mark, ModelCall):
+            self._call_model = call.model or self._call_model
+            usages = tuple(replace(usage, model=usage.model or self._call_model) for usage in call.usages)
+            request_id, complete = call.request_id or row.uuid, True
+        elif row.reply:
+            usages, request_id, complete = row.reply.usages, row.reply.id, row.reply.stopped
+        else:
+            return
+        known = self.side_requests.get(request_id)
+        if usages and (known is None or usages[0].output >= known.usages[0].output):
+            cost = self._prices.cost(usages, row.timestamp)
+            self.side_requests[request_id] = Request(request_id, row.timestamp, usages, cost, complete)

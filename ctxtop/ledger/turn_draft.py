@@ -1,0 +1,65 @@
+"""A turn whose reply may still gain rows and revise its usage."""
+
+from dataclasses import dataclass, field
+
+from ctxtop.ledger import share
+from ctxtop.ledger.branches import Group
+from ctxtop.ledger.cache import FIVE_MINUTES, ONE_HOUR
+from ctxtop.ledger.entry import Entry
+from ctxtop.ledger.reconcile import Arrival
+from ctxtop.model import Request, Turn
+from ctxtop.pricing.table import Prices
+from ctxtop.transcript.records import Reply
+
+
+@dataclass(slots=True)
+class Draft:
+    reply: Reply
+    group: Group
+    timestamp: float | None
+    started: float | None
+    arrival: Arrival
+    change: str | None
+    """What the transcript shows that would have broken the cache."""
+    entries: list[Entry] = field(default_factory=list)
+    composition: tuple[int, ...] = ()
+    entered: range = range(0)
+    shrunk: int = 0
+
+    def freeze(self, before: Turn | None, prices: Prices) -> Turn:
+        """Also gives the reply's entries their shares of its output. They must have estimates."""
+        reply = self.reply
+        usage = reply.usages[0] if reply.usages else None
+        complete = share.is_final(self.entries, reply.kept_output, reply.stopped)
+        if complete:
+            share.share_output(self.entries, reply.kept_output, reply.thinking_tokens)
+        else:
+            for entry in self.entries:
+                entry.output = None
+        ttl = before.ttl if before else FIVE_MINUTES
+        if usage and (usage.write_5m or usage.write_1h):
+            ttl = ONE_HOUR if usage.write_1h >= usage.write_5m else FIVE_MINUTES
+        cost = prices.cost(reply.usages, self.timestamp)
+        return Turn(
+            self.arrival.turn,
+            Request(reply.id, self.timestamp, reply.usages, cost, complete or usage is None),
+            reply.model,
+            prompt_of(reply),
+            sum(self.composition),
+            self.composition,
+            self.entered,
+            self.started,
+            ttl,
+            prices.rates(reply.model, self.timestamp, usage.fast, usage.us_only) if usage else None,
+        )
+
+
+def prompt_of(reply: Reply) -> int | None:
+    return reply.usages[0].prompt or None if reply.usages else None
+
+
+def supersedes(new: Reply, output: int, prompt: int | None) -> bool:
+    """Of the rows of one reply, the one with the largest output has the final usage."""
+    if not new.usages:
+        return False
+    return new.usages[0].output >= output and (prompt is None or prompt_of(new) is not None)

@@ -1,0 +1,66 @@
+"""Reading a field of a record, which may be missing or of any type."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+Record = dict[str, Any]
+
+_MAX_COUNT = 10**10
+_MAX_TIME = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
+_LABEL_CHARS = 160
+
+
+def text(value: object) -> str:
+    return value if type(value) is str else ""
+
+
+def table(value: object) -> Record:
+    return value if type(value) is dict else {}
+
+
+def items(value: object) -> list[Any]:
+    return value if type(value) is list else []
+
+
+def tables(value: object) -> list[Record]:
+    return [item for item in items(value) if type(item) is dict]
+
+
+def texts(value: object) -> list[str]:
+    return [value] if type(value) is str else [item for item in items(value) if type(item) is str]
+
+
+def count(value: object) -> int:
+    if type(value) is int:
+        return value if 0 <= value < _MAX_COUNT else 0
+    if type(value) is float:
+        return int(value) if 0 <= value < _MAX_COUNT else 0
+    return int(value) if type(value) is str and len(value) < 11 and value.isdecimal() else 0
+
+
+def moment(value: Any) -> float | None:
+    try:
+        parsed = datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        return None
+    seconds = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+    # Outside this range, local-time conversions fail on some systems.
+    return seconds if 86_400 < seconds < _MAX_TIME else None
+
+
+def dumped(value: object) -> bytes:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    except TypeError:
+        pass  # nested deeper than orjson writes, or an integer past 64 bits
+    try:
+        return repr(value).encode()
+    except RecursionError:
+        return b""
+
+
+def label(value: str) -> str:
+    """The start of a text, on one line."""
+    return " ".join(value[: 2 * _LABEL_CHARS].split())[:_LABEL_CHARS]
