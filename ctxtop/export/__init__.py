@@ -1,1 +1,54 @@
-"""A file a format: a report in, bytes out."""
+"""A report in, bytes out. Nothing is imported until its format is asked for.
+
+Each kind of report has a module in `records/`, for JSON and CSV, and one in `stories/`, which words
+it once as a `Document` for the other formats.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from ctxtop.report.diff import DiffReport
+    from ctxtop.report.fleet import FleetReport
+    from ctxtop.report.session import SessionReport
+
+Report: TypeAlias = "SessionReport | FleetReport | DiffReport"
+
+
+class Format(NamedTuple):
+    label: str
+    suffixes: tuple[str, ...]
+    """The usual one first."""
+    module: str
+
+
+FORMATS = {
+    "text": Format("Text", (".txt", ".text"), "text"),
+    "md": Format("Markdown", (".md", ".markdown"), "markdown"),
+    "html": Format("HTML", (".html", ".htm"), "html"),
+    "json": Format("JSON", (".json",), "json"),
+    "csv": Format("CSV", (".csv",), "csv"),
+    "png": Format("PNG", (".png",), "png"),
+}
+
+
+def kind_of(report: Report) -> str:
+    """`session`, `fleet` or `diff`, told without importing the other two."""
+    return type(report).__name__.removesuffix("Report").lower()
+
+
+def render(report: Report, format: str, *, redacted: bool = False, width: int = 100) -> bytes:
+    """`width` is that of the text format, in terminal cells."""
+    if redacted:
+        from ctxtop.report.redact import redact
+
+        report = redact(report)
+    if format in ("json", "csv"):
+        records = import_module(f"ctxtop.export.records.{kind_of(report)}")
+        content = records.record(report) if format == "json" else records.sheet(report)
+    else:
+        stories = import_module(f"ctxtop.export.stories.{kind_of(report)}")
+        content = stories.story(report, brief=format == "text")
+    writer = import_module(f"ctxtop.export.formats.{FORMATS[format].module}")
+    data: bytes = writer.render(content, width) if format == "text" else writer.render(content)
+    return data

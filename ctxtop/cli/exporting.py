@@ -1,0 +1,67 @@
+"""The options of the commands that write a report, and the writing."""
+
+import argparse
+import os
+import shutil
+import sys
+from contextlib import suppress
+
+from ctxtop.cli.output import remark
+from ctxtop.export import FORMATS, Report, render
+from ctxtop.model import UserError
+
+_PLAIN_GLYPHS = str.maketrans("≈≥·…─→◆×▲▁▂▃▄▅▆▇█", "~>|~->Cx!__..::##")
+
+
+def add_export_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-f", "--format", choices=FORMATS, help="default: by the suffix of -o, else text")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write to this file, not to standard output")
+    parser.add_argument(
+        "--redact", action="store_true", help="replace every path, command, prompt and name by a placeholder"
+    )
+
+
+def chosen_format(args: argparse.Namespace) -> str:
+    """Raises UserError for a call that cannot work, so ask before the slow part."""
+    if args.output in (None, "-"):
+        if args.format == "png" and sys.stdout.isatty():
+            raise UserError("a PNG cannot be shown in a terminal: add -o FILE.png")
+        return str(args.format or "text")
+    from ctxtop.export.saving import check_target, format_of
+
+    check_target(args.output)
+    by_suffix = format_of(args.output)
+    if args.format and by_suffix and args.format != by_suffix:
+        raise UserError(f"-f {args.format} does not go with the suffix of {args.output}")
+    if not (format := args.format or by_suffix):
+        suffixes = ", ".join(known.suffixes[0] for known in FORMATS.values())
+        raise UserError(f"cannot tell the format of {args.output}: end it in one of {suffixes}, or add -f")
+    return str(format)
+
+
+def emit(args: argparse.Namespace, report: Report) -> None:
+    format = chosen_format(args)
+    if args.output not in (None, "-"):
+        from ctxtop.export.saving import save
+
+        save(args.output, render(report, format, redacted=args.redact))
+        remark(f"wrote {args.output}")
+    elif format == "text":
+        print_text(render(report, format, redacted=args.redact, width=terminal_width()).decode())
+    else:
+        sys.stdout.buffer.write(render(report, format, redacted=args.redact))
+
+
+def terminal_width() -> int:
+    """Also when the output is piped to a pager, which leaves standard error on the terminal."""
+    fallback = 100
+    with suppress(OSError, ValueError):
+        fallback = os.get_terminal_size(sys.stderr.fileno()).columns or fallback
+    return max(shutil.get_terminal_size((fallback, 24)).columns, 20)
+
+
+def print_text(text: str) -> None:
+    """Where the encoding lacks `≈`, the usual stand-in would be `?`, which in a report means unknown."""
+    if not sys.stdout.encoding.lower().startswith("utf"):
+        text = text.translate(_PLAIN_GLYPHS)
+    sys.stdout.write(text)

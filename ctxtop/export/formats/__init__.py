@@ -1,0 +1,1 @@
+"""A file a format. Each has `render(report, ...)` or `render(document, ...)`, which gives bytes."""

@@ -1,0 +1,23 @@
+"""JSON as `schema.json` describes it."""
+
+from typing import Any
+
+import orjson
+
+from ctxtop.draw.text import one_line
+
+
+def render(record: dict[str, Any]) -> bytes:
+    return orjson.dumps(_harmless(record), option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def _harmless(value: Any) -> Any:
+    """JSON leaves some control codes unescaped, `jq -r` prints the rest, and orjson refuses surrogates."""
+    kind = type(value)
+    if kind is str:
+        return one_line(value)
+    if kind is dict:
+        return {one_line(key): _harmless(item) for key, item in value.items()}
+    if kind is list or kind is tuple:
+        return [_harmless(item) for item in value]
+    return value

@@ -1,0 +1,127 @@
+"""Plain text that fits a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from ctxtop.draw.text import one_line
+from ctxtop.export.document import Chart, Document, Table
+from ctxtop.export.plot import SIGNS, name_of, plot, total_of
+
+_GAP = "  "
+_GRAPH_ROWS = 6
+_NAME_ROOM = 24
+_PROSE_ROOM = 100
+
+
+def render(document: Document, width: int) -> bytes:
+    return "".join(f"{line}\n" for line in _lines(document, width)).encode()
+
+
+def _lines(document: Document, width: int) -> Iterator[str]:
+    yield from _wrap(document.title, width)
+    yield from _wrap(" · ".join(document.facts), width)
+    yield ""
+    yield from _wrap(document.verdict, width)
+    yield ""
+    label_room = max((len(figure.label) for figure in document.figures), default=0)
+    for figure in document.figures:
+        yield from _wrap(f"{figure.value} {figure.note}", width, figure.label.ljust(label_room) + _GAP)
+    if document.chart:
+        yield from _heading(document.chart_title, width)
+        yield from graph(document.chart, min(width, _PROSE_ROOM))
+    for section in document.sections:
+        yield from _heading(section.title, width)
+        yield from _wrap(section.intro, width)
+        if section.table and section.table.rows:
+            yield from table(section.table, width)
+        yield from _wrap(section.outro, width)
+    yield ""
+    yield from _wrap(document.caveat, width)
+
+
+def table(content: Table, width: int) -> Iterator[str]:
+    """Its lines, none wider than `width`: minor columns go first, then names are cut."""
+    grid = [[column.title for column in content.columns]]
+    grid += [[one_line(cell) for cell in row.cells] for row in content.rows]
+    room = _column_widths(content, grid, width)
+
+    def line(cells: Sequence[str]) -> str:
+        padded = (_pad(cells[at], size, content.columns[at].holds == "number") for at, size in room.items())
+        return _cut(_GAP.join(padded).rstrip(), width)
+
+    yield line(grid[0])
+    for row, cells in zip(content.rows, grid[1:], strict=True):
+        yield line(cells)
+        for note in row.notes:
+            yield from _wrap(note, width, "    ")
+
+
+def graph(chart: Chart, width: int) -> Iterator[str]:
+    margin = 8
+    drawn = plot(chart, width - margin)
+    peak = drawn.peak
+    stretch = min(3, (width - margin) // len(drawn.bars))
+    eighths = [
+        max(round(bar.total / peak.total * _GRAPH_ROWS * 8), 1) if bar.total else 0 for bar in drawn.bars
+    ]
+    for row in reversed(range(_GRAPH_ROWS)):
+        label = total_of(chart, peak) if row == _GRAPH_ROWS - 1 else "" if row else "0"
+        cells = "".join(" ▁▂▃▄▅▆▇█"[min(max(height - row * 8, 0), 8)] * stretch for height in eighths)
+        yield _cut(f"{label:>{margin - 1}} {cells}".rstrip(), width)
+    kinds = [{mark.kind for mark in bar.marks} for bar in drawn.bars]
+    signs = [next((sign for kind, sign in SIGNS.items() if kind in here), " ") for here in kinds]
+    if any(kinds):
+        yield (" " * margin + "".join(sign.ljust(stretch) for sign in signs)).rstrip()
+    legend = [f"{sign} {kind}" for kind, sign in SIGNS.items() if sign in signs]
+    yield from _wrap(" · ".join([f"{name_of(chart, 0)} to {chart.labels[-1]}", *legend]), width, " " * margin)
+
+
+def _column_widths(content: Table, grid: list[list[str]], width: int) -> dict[int, int]:
+    room = {at: max(cell_len(cells[at]) for cells in grid) for at in range(len(content.columns))}
+    names = [at for at in room if content.columns[at].holds == "name"]
+
+    def excess(sizes: dict[int, int]) -> int:
+        return sum(sizes.values()) + len(_GAP) * (len(sizes) - 1) - width
+
+    for at in reversed(range(len(content.columns))):
+        tight = {k: min(size, _NAME_ROOM) if k in names else size for k, size in room.items()}
+        if content.columns[at].minor and excess(tight) > 0:
+            del room[at]
+    texts = [at for at in room if content.columns[at].holds != "number"]
+    for cuttable, least in (([at for at in names if at in room], 10), (texts, 4)):
+        while cuttable and excess(room) > 0 and room[widest := max(cuttable, key=room.__getitem__)] > least:
+            room[widest] -= 1
+    return room
+
+
+def _heading(title: str, width: int) -> Iterator[str]:
+    yield ""
+    yield _cut(f"── {title} ".ljust(min(width, _PROSE_ROOM), "─"), width)
+
+
+def _wrap(text: str, width: int, lead: str = "") -> Iterator[str]:
+    """By terminal cells, which `textwrap` does not count. Lines after the first are indented past `lead`."""
+    room = max(min(width, _PROSE_ROOM) - len(lead), 2)
+    lines: list[str] = []
+    used = room
+    for word in one_line(text).split():
+        size = cell_len(word)
+        if used + 1 + size <= room:
+            lines[-1] += f" {word}"
+            used += 1 + size
+        else:
+            lines += [word] if size <= room else chop_cells(word, room)
+            used = cell_len(lines[-1])
+    for position, line in enumerate(lines):
+        yield _cut((" " * len(lead) if position else lead) + line, width)
+
+
+def _cut(text: str, room: int) -> str:
+    return text if cell_len(text) <= room else set_cell_size(text, room - 1) + "…"
+
+
+def _pad(text: str, room: int, right: bool) -> str:
+    text = _cut(text, room)
+    blank = " " * (room - cell_len(text))
+    return blank + text if right else text + blank
