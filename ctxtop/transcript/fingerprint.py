@@ -9,6 +9,7 @@ from ctxtop.transcript.records import Part
 
 _NUMBER = re.compile(rb"\n *\d+(?:\t|\xe2\x86\x92)")
 _REMINDER = b"<system-reminder>"
+_STUBS = (b"File unchanged since last read", b"Wasted call")
 _HEADING = re.compile(r"#{1,3} +(\S.*)")
 _MAX_HEADING_CHARS = 80
 
@@ -23,7 +24,7 @@ def of_result(part: Part, call: Call | None) -> Content:
     return Content(
         digest,
         _line_count(text),
-        _line_hashes(_NUMBER.sub(b"\n", b"\n" + text)) if is_read else (),
+        _line_hashes(_NUMBER.sub(b"\n", b"\n" + text)) if is_read and not text.startswith(_STUBS) else (),
         part.failed,
         is_shell and cap.is_diagnostic(text),
         images,

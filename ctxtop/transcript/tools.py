@@ -30,7 +30,7 @@ def describe_call(call_id: str, tool: str, arguments: Record, cwd: str) -> Call:
         command = text(get("command"))
         does = shell.describe(command, cwd, powershell=tool == "PowerShell")
         # A shell call's description is a caption for people: it does not change what runs.
-        digest = hash((tool, dumped({k: v for k, v in arguments.items() if k != "description"})))
+        digest = hash((tool, cwd, dumped({k: v for k, v in arguments.items() if k != "description"})))
         return Call(call_id, tool, does.action, label(command), digest, does.paths, does.ranged, does)
     digest = hash((tool, dumped(arguments)))
     if action in ("read", "write", "edit"):
