@@ -1,0 +1,64 @@
+"""`ctxtop diff`: two sessions, or the time before and after a date."""
+
+import argparse
+from dataclasses import replace
+from datetime import date
+
+from ctxtop.cli.exporting import add_export_options, chosen_format, emit
+from ctxtop.cli.options import add_options, context_of, roots_of
+from ctxtop.cli.surveying import add_range, parse_day, scope_of, survey_of
+from ctxtop.ledger.context import Context
+from ctxtop.library.discovery import resolve
+from ctxtop.model import UserError
+from ctxtop.report.days import days_up_to
+from ctxtop.report.diff import DiffReport, compare
+from ctxtop.report.fleet import FleetReport, Scope
+from ctxtop.report.fleet_merge import sum_up
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("a", nargs="?", metavar="A", help="a transcript's path or an id's prefix")
+    parser.add_argument("b", nargs="?", metavar="B", help="the session to compare with it")
+    parser.add_argument("--split", metavar="DATE", help="compare the days before this one with the rest")
+    add_range(parser, "all")
+    add_options(parser)
+    add_export_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    chosen_format(args)
+    split = parse_day("--split", args.split)
+    if (args.a is not None) if split else (args.b is None):
+        raise UserError("give two sessions, A and B, or --split DATE (see ctxtop diff --help)")
+    if split is None and scope_of(args) != Scope():
+        raise UserError("--since, --until and --project go with --split, not with two sessions")
+    context = context_of(args)
+    if split:
+        emit(args, _around(split, args, context))
+    else:
+        emit(args, compare(_alone(args.a, args, context), _alone(args.b, args, context)))
+    return 0
+
+
+def _alone(name: str, args: argparse.Namespace, context: Context) -> FleetReport:
+    """The whole session, as its own report has it, even where it shares requests with the other."""
+    from ctxtop.library.reading import report_alone
+
+    path = resolve(name, roots_of(args, context))
+    report = report_alone(path, context)
+    if not report.sessions:
+        raise UserError(f"{path} has no request yet, so there is nothing to compare")
+    return report
+
+
+def _around(split: date, args: argparse.Namespace, context: Context) -> DiffReport:
+    scope = scope_of(args)
+    if not (scope.since or date.min) < split <= (scope.until or date.max):
+        raise UserError(f"--split ({split}) must be after --since and no later than --until")
+    survey, _ = survey_of(args, context)
+    before = sum_up(survey.records, replace(scope, until=days_up_to(split, 2)))
+    after = sum_up(survey.records, replace(scope, since=split))
+    if not before.sessions or not after.sessions:
+        when = "on or after" if before.sessions else "before"
+        raise UserError(f"no request was made {when} {split}, so there is nothing to compare")
+    return compare(before, after, split)

@@ -1,0 +1,48 @@
+"""`ctxtop fleet`: the sessions of a date range, summed up."""
+
+import argparse
+import time
+from dataclasses import replace
+
+from ctxtop.cli.exporting import add_export_options, chosen_format, emit
+from ctxtop.cli.options import add_options, context_of
+from ctxtop.cli.output import remark
+from ctxtop.cli.surveying import add_range, scope_of, survey_of
+from ctxtop.model import UserError
+from ctxtop.report.days import days_up_to, local_day
+from ctxtop.report.fleet import Scope
+from ctxtop.report.fleet_merge import in_project, sum_up
+
+_DEFAULT_DAYS = 30
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_range(parser, f"{_DEFAULT_DAYS} days")
+    parser.add_argument("--all", action="store_true", help="every day")
+    add_options(parser)
+    add_export_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    chosen_format(args)
+    scope = _scope(args)
+    survey, _ = survey_of(args, context_of(args))
+    report = sum_up(survey.records, scope)
+    if survey.records and not report.sessions:
+        days = [row.day for r in survey.records if in_project(r, scope.project) for row in r.spent]
+        if days:
+            remark(f"nothing in this range: requests run from {min(days)} to {max(days)} (try --all)")
+        elif scope.project:
+            remark(f"no session's folder contains {scope.project}")
+    emit(args, report)
+    return 0
+
+
+def _scope(args: argparse.Namespace) -> Scope:
+    if args.all and args.since:
+        raise UserError("--all does not go with --since")
+    scope = scope_of(args)
+    if args.all or scope.since:
+        return scope
+    last = scope.until or local_day(time.time())
+    return replace(scope, since=days_up_to(last, _DEFAULT_DAYS))

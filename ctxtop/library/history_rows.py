@@ -1,0 +1,119 @@
+"""A session as one row of the history, and back. docs/fleet.md describes the format."""
+
+import os
+from collections.abc import Iterable
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from ctxtop.model import Totals, Usage
+from ctxtop.report.fleet import SessionSummary, TopFinding
+from ctxtop.report.fleet_record import Charge, Saved, SessionRecord, Spent, Sum
+
+# Named here rather than taken from the classes, so that a new field cannot change the format unseen.
+_SUMMARY = (
+    "id", "project", "title", "branch", "model", "started", "ended", "turns", "subagents",
+    "size", "estimated", "peak", "gauge", "compact_at",
+)  # fmt: skip
+_TOTALS = (
+    "requests", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens",
+    "cost_usd", "unpriced_requests", "incomplete_requests",
+)  # fmt: skip
+_FINDING = ("rule", "count", "tokens", "cost_usd", "thread", "turn")
+_USAGE = (
+    "model", "input", "output", "cache_read", "write_5m", "write_1h", "prompt", "fast", "us_only",
+    "web_searches",
+)  # fmt: skip
+
+
+class Row(NamedTuple):
+    """The columns of `sessions`, but for `requests`, which is read only to price it again."""
+
+    path: bytes
+    sources: str
+    """What the session's files, and Claude Code's settings for it, were like when it was read."""
+    analysed: str
+    """The stamp under which `sums` and `saved` were made."""
+    priced: str
+    """The stamp under which `spent` and the summary's totals were."""
+    repository: str
+    summary: str
+    outputs: str
+    ceded: str
+    spent: str
+    sums: str
+    saved: str
+
+
+class Entry(NamedTuple):
+    record: SessionRecord
+    sources: str
+    analysed: str
+    priced: str
+
+
+def to_row(entry: Entry) -> Row:
+    record, summary = entry.record, entry.record.summary
+    fields = {
+        **_named(summary, _SUMMARY),
+        "composition": summary.composition,
+        "trend": summary.trend,
+        "prompt_at": record.prompt_at,
+        "totals": _named(summary.totals, _TOTALS),
+        "top_finding": summary.top_finding and _named(summary.top_finding, _FINDING),
+    }
+    tables = (fields, record.outputs, sorted(record.ceded), record.spent, record.sums, record.saved)
+    stamps = (entry.sources, entry.analysed, entry.priced)
+    return Row(os.fsencode(summary.path), *stamps, record.repository, *map(_json, tables))
+
+
+def from_row(row: Row) -> Entry:
+    """Raises ValueError, TypeError or LookupError for a damaged row."""
+    fields = orjson.loads(row.summary)
+    summary = SessionSummary(
+        **{name: fields[name] for name in _SUMMARY},
+        path=Path(os.fsdecode(row.path)),
+        composition=tuple(fields["composition"]),
+        trend=tuple(fields["trend"]),
+        totals=Totals(**fields["totals"]),
+        top_finding=TopFinding(**fields["top_finding"]) if fields["top_finding"] else None,
+    )
+    record = SessionRecord(
+        summary=summary,
+        repository=row.repository,
+        outputs=dict(orjson.loads(row.outputs)),
+        ceded=frozenset(orjson.loads(row.ceded)),
+        spent=tuple(map(Spent._make, orjson.loads(row.spent))),
+        sums=tuple(map(Sum._make, orjson.loads(row.sums))),
+        saved=tuple(map(Saved._make, orjson.loads(row.saved))),
+        prompt_at=fields["prompt_at"] and tuple(fields["prompt_at"]),
+    )
+    return Entry(record, row.sources, row.analysed, row.priced)
+
+
+def to_requests(charges: Iterable[Charge]) -> str:
+    usage_row = attrgetter(*_USAGE)
+    return _json([(*charge[:-1], [usage_row(usage) for usage in charge.usages]) for charge in charges])
+
+
+def from_requests(text: str) -> list[Charge]:
+    return [
+        Charge._make((*fields, tuple(Usage(**dict(zip(_USAGE, usage, strict=True))) for usage in usages)))
+        for *fields, usages in orjson.loads(text)
+    ]
+
+
+def _named(value: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in names}
+
+
+def _json(value: object) -> str:
+    try:
+        return orjson.dumps(value, default=tuple).decode()
+    except orjson.JSONEncodeError:
+        # A file name that is not UTF-8 leaves lone surrogates in a session's id, and orjson refuses them.
+        import json
+
+        return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()

@@ -1,0 +1,190 @@
+"""Every session under some roots: from the history where that still holds, else read on every core."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from ctxtop.ledger.context import Context
+from ctxtop.library.discovery import SessionFile, discover
+from ctxtop.library.history import History
+from ctxtop.library.history_rows import Entry, Row, from_row, to_row
+from ctxtop.library.stamps import Stamps
+from ctxtop.report.fleet import SessionSummary
+from ctxtop.report.fleet_owners import cessions
+from ctxtop.report.fleet_record import SessionRecord
+from ctxtop.report.fleet_spend import spend, totals_of
+from ctxtop.transcript.head import labels_at
+
+_SAVE_EVERY = 0.5
+_WORTH_FORKING, _WORTH_SPAWNING = 1_000_000, 8_000_000
+"""Bytes to read, below which starting processes takes longer than it saves."""
+
+
+class Progress(NamedTuple):
+    done_bytes: int
+    total_bytes: int
+    sessions: tuple[SessionSummary, ...]
+    """Those read since the last report. The first report has those that were known already."""
+
+
+class Survey(NamedTuple):
+    records: tuple[SessionRecord, ...]
+    """Those on disk, newest first, then the deleted. No request counts in two of them."""
+    notices: tuple[str, ...]
+    entries: Mapping[Path, Entry]
+    """What a later scan need not read again."""
+
+
+def scan(
+    roots: Sequence[Path],
+    context: Context,
+    history: Path | None,
+    *,
+    previous: Survey | None = None,
+    on_progress: Callable[[Progress], None] = lambda progress: None,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Survey:
+    """Blocks until all is read. Once `cancelled`, it saves and returns what it has."""
+    with closing(History(history)) as store:
+        return _Scan(context, store, on_progress, cancelled).run(roots, previous.entries if previous else {})
+
+
+class _Scan:
+    def __init__(
+        self,
+        context: Context,
+        history: History,
+        on_progress: Callable[[Progress], None],
+        cancelled: Callable[[], bool],
+    ) -> None:
+        self._context, self._history, self._stamps = context, history, Stamps(context)
+        self._on_progress, self._cancelled = on_progress, cancelled
+        self._entries: dict[Path, Entry] = {}
+        self._problems: dict[Path, str] = {}
+        self._done = self._total = 0
+
+    def run(self, roots: Sequence[Path], remembered: Mapping[Path, Entry]) -> Survey:
+        if not self._context.settings.keep_deleted:
+            self._history.forget([path for path in self._history.paths() if _is_gone(path)])
+        # In this order, so that a session that another process has just stored is also found on disk.
+        stored = self._history.entries(roots)
+        files = {file.path: file for file in discover(roots) if file.size}
+        stale = []
+        for path, file in files.items():
+            known = [entry for entry in (stored.get(path), remembered.get(path)) if entry]
+            current = [entry for entry in known if self._holds(entry, file)]
+            if known:
+                self._entries[path] = (current or known)[0]
+            if not current:
+                stale.append(file)
+        self._total = sum(file.size for file in stale)
+        self._report(*(entry.record.summary for entry in self._entries.values()))
+        self._read({file: self._ceded_before(file.path) for file in stale})
+
+        gone = [entry for path, entry in stored.items() if path not in files and _is_gone(path)]
+        deleted = self._repriced(gone) if self._context.settings.keep_deleted else []
+        ceded = cessions([*self._on_disk(files), *deleted])
+        again = {
+            files[path]: ceded[path]
+            for path, entry in self._entries.items()
+            if ceded[path] != entry.record.ceded and len(ceded[path]) < len(entry.record.outputs)
+        }
+        self._total += sum(file.size for file in again)
+        self._read(again)
+        found = (*map(_titled, self._on_disk(files)), *deleted)
+        records = tuple(self._ceding(record, ceded[record.summary.path]) for record in found)
+        return Survey(records, (*self._history.notices, *self._problem_notices()), self._entries)
+
+    def _holds(self, entry: Entry, file: SessionFile) -> bool:
+        stamps = self._stamps
+        return entry.analysed == stamps.analysis and entry.sources == stamps.sources(
+            file, entry.record.summary
+        )
+
+    def _ceded_before(self, path: Path) -> frozenset[str]:
+        """The best guess at what a session cedes, which spares a growing fork its second reading."""
+        return self._entries[path].record.ceded if path in self._entries else frozenset()
+
+    def _on_disk(self, files: Mapping[Path, SessionFile]) -> list[SessionRecord]:
+        return [self._entries[path].record for path in files if path in self._entries]
+
+    def _report(self, *sessions: SessionSummary) -> None:
+        self._on_progress(Progress(self._done, self._total, sessions))
+
+    def _read(self, ceding: Mapping[SessionFile, frozenset[str]]) -> None:
+        if not ceding or self._cancelled():
+            return
+        from ctxtop.library.reading import Job, read
+        from ctxtop.library.workers import Workers, can_fork, cores
+
+        jobs = sorted(map(Job._make, ceding.items()), key=lambda job: -job.file.size)
+        small = sum(file.size for file in ceding) < (_WORTH_FORKING if can_fork() else _WORTH_SPAWNING)
+        work = partial(read, self._context, self._stamps)
+        unsaved: list[tuple[Row, str]] = []
+        saved_at = time.monotonic()
+        with closing(Workers(work, 0 if small else min(cores(), len(jobs)))) as workers:
+            try:
+                for (file, _), result in workers.run(jobs, self._cancelled):
+                    self._done += file.size
+                    if isinstance(result, tuple):
+                        self._entries[file.path] = entry = from_row(result[0])
+                        unsaved.append(result)
+                        self._report(entry.record.summary)
+                    elif not _is_gone(file.path):
+                        self._problems[file.path] = (
+                            result or f"{file.path}: the process that read it was killed"
+                        )
+                    if time.monotonic() - saved_at > _SAVE_EVERY:
+                        self._history.save(unsaved)
+                        unsaved, saved_at = [], time.monotonic()
+            finally:
+                self._history.save(unsaved)
+
+    def _repriced(self, gone: list[Entry]) -> list[SessionRecord]:
+        """Deleted sessions at today's prices. Their other sums cannot be made again."""
+        stamp, records, changed = self._stamps.analysis, [], []
+        for entry in gone:
+            record, summary = entry.record, entry.record.summary
+            if entry.priced != stamp and (charges := self._history.charges(summary.path)) is not None:
+                priced = partial(spend, charges, prices=self._context.prices, undated=summary.started)
+                summary = replace(summary, totals=totals_of(priced(())))
+                record = replace(record, summary=summary, spent=priced(record.ceded))
+                changed.append(to_row(entry._replace(record=record, priced=stamp)))
+            summary = replace(summary, deleted=True, outdated=entry.analysed != stamp)
+            records.append(replace(record, summary=summary))
+        self._history.save_prices(changed)
+        return records
+
+    def _ceding(self, record: SessionRecord, ceded: frozenset[str]) -> SessionRecord:
+        """For a session that was not read again: its requests are put right, and its sums left."""
+        if ceded == record.ceded:
+            return record
+        if ceded.issuperset(record.outputs):
+            return replace(record, ceded=ceded, spent=(), sums=(), saved=())
+        charges = self._history.charges(record.summary.path)
+        if charges is None:
+            return record
+        spent = spend(charges, ceded, self._context.prices, record.summary.started)
+        return replace(record, ceded=ceded, spent=spent)
+
+    def _problem_notices(self) -> list[str]:
+        problems = sorted(self._problems.values())
+        more = [f"{len(problems) - 3} more files could not be read"] if len(problems) > 4 else []
+        return [f"skipped: {problem}" for problem in problems[: 3 if more else 4]] + more
+
+
+def _titled(record: SessionRecord) -> SessionRecord:
+    if record.prompt_at is None:
+        return record
+    offset, block = record.prompt_at
+    title = "".join(labels_at(record.summary.path, offset)[block : block + 1])
+    return replace(record, summary=replace(record.summary, title=title))
+
+
+def _is_gone(path: Path) -> bool:
+    return not os.path.exists(path)

@@ -1,0 +1,100 @@
+"""Runs jobs on every core.
+
+A pipe to each worker, in place of `concurrent.futures`: its workers cannot be stopped in the middle
+of a job, and they wait for ever once their parent has been killed.
+"""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import redirect_stderr, suppress
+from multiprocessing.connection import wait
+from typing import Any, Generic, TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_MOST_WORKERS = 60  # Windows waits on at most 64 handles.
+_CANCEL_CHECK = 0.05
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def can_fork() -> bool:
+    """A fork starts in milliseconds with everything imported, but is safe only so."""
+    return sys.platform == "linux" and threading.active_count() == 1
+
+
+class Workers(Generic[Job, Result]):
+    """With a `count` of 0, or where no process can be started, jobs run in this process."""
+
+    def __init__(self, work: Callable[[Job], Result], count: int) -> None:
+        self._work = work
+        self._processes: dict[Any, Any] = {}
+        forks = can_fork()
+        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+        # Textual's stand-in for stderr has no descriptor, which spawning refuses.
+        with suppress(OSError), redirect_stderr(sys.__stderr__):
+            for _ in range(min(count, _MOST_WORKERS)):
+                ours, theirs = context.Pipe()
+                inherited = [ours, *self._processes] if forks else []
+                process = context.Process(target=_serve, args=(work, theirs, inherited), daemon=True)
+                with theirs:
+                    process.start()
+                self._processes[ours] = process
+
+    def run(self, jobs: Sequence[Job], cancelled: Callable[[], bool]) -> Iterator[tuple[Job, Result | None]]:
+        """Starts the jobs in order and yields them as they end. None if a job's process died."""
+        waiting = deque(jobs)
+        busy: dict[Any, Job] = {}
+        ended: list[tuple[Job, Result | None]] = []
+        while (waiting or busy or ended) and not cancelled():
+            for pipe in [pipe for pipe in self._processes if pipe not in busy][: len(waiting)]:
+                busy[pipe] = waiting.popleft()
+                with suppress(OSError):  # a dead worker shows below, as the end of its pipe
+                    pipe.send(busy[pipe])
+            yield from ended
+            ended = []
+            if waiting and not self._processes:
+                job = waiting.popleft()
+                yield job, self._work(job)
+            for pipe in wait(list(busy), _CANCEL_CHECK) if busy else ():
+                ended.append((busy.pop(pipe), self._receive(pipe)))
+
+    def close(self) -> None:
+        for pipe in list(self._processes):
+            self._stop(pipe)
+
+    def _receive(self, pipe: Any) -> Result | None:
+        try:
+            result: Result = pipe.recv()
+        except (EOFError, OSError):
+            self._stop(pipe)
+            return None
+        return result
+
+    def _stop(self, pipe: Any) -> None:
+        process = self._processes.pop(pipe)
+        process.kill()
+        process.join()
+        pipe.close()
+
+
+def _serve(work: Callable[[Any], Any], pipe: Any, inherited: list[Any]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for other in inherited:
+        other.close()
+    # A job makes many objects that all die with it, so one collection after it does.
+    gc.freeze()
+    gc.disable()
+    with suppress(EOFError, OSError):
+        while True:
+            pipe.send(work(pipe.recv()))
+            gc.collect()

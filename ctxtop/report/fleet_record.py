@@ -1,0 +1,86 @@
+"""A session reduced to what the fleet needs: numbers and names by local day, and no text.
+
+The history stores these rows as JSON arrays, so the order of their fields is part of its format.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ctxtop.model import Risk, Usage
+from ctxtop.report.fleet import SessionSummary
+
+Kind = Literal["category", "tool", "file", "command", "rule", "miss"]
+
+
+class Charge(NamedTuple):
+    """One request, with all that pricing it again needs."""
+
+    id: str
+    timestamp: float | None
+    model: str
+    is_turn: bool
+    complete: bool
+    usages: tuple[Usage, ...]
+
+
+class Spent(NamedTuple):
+    """One model's requests on one day. From `requests` on, the fields are those of `Totals`."""
+
+    day: str
+    model: str
+    turns: int
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cost_usd: float | None
+    unpriced_requests: int
+    incomplete_requests: int
+
+
+class Sum(NamedTuple):
+    """One name on one day. `thread` and `turn` are where its costliest instance is."""
+
+    day: str
+    kind: Kind
+    name: str
+    times: int
+    tokens: int
+    token_turns: int
+    cost_usd: float | None
+    thread: str | None
+    turn: int | None
+    growth: list[int]
+    """Of a tool: what each call added to the window."""
+    large_results: int
+
+
+class Saved(NamedTuple):
+    """One lever or tier on one day."""
+
+    day: str
+    kind: Literal["lever", "tier"]
+    name: str
+    setting: int | str | None
+    risk: Risk | None
+    token_turns: int
+    gross_usd: float | None
+    eager_usd: float | None
+    net_usd: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class SessionRecord:
+    summary: SessionSummary
+    repository: str
+    outputs: Mapping[str, int]
+    """Every request's output tokens by its id, which decide whose a shared request is."""
+    ceded: frozenset[str]
+    """The requests that count for another session, and so are in none of the rows below."""
+    spent: tuple[Spent, ...]
+    sums: tuple[Sum, ...]
+    saved: tuple[Saved, ...]
+    prompt_at: tuple[int, int] | None = None
+    """The byte and the block of the first prompt, where that stands in for a title: it is never stored."""

@@ -1,0 +1,186 @@
+"""A session's categories, tools, files, commands, findings and misses, summed by day.
+
+A call counts on the day of the turn that made it, and its carrying on the day of each turn that
+sent it. So a fork adds what it carried in its own turns, and none of the calls that it copied.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import mul
+
+from ctxtop.ledger.carry import Carry
+from ctxtop.model import CATEGORIES, Block, Call, Finding, Session, Thread
+from ctxtop.report.fleet import LARGE_RESULT
+from ctxtop.report.fleet_record import Kind, Sum
+from ctxtop.report.projects import spelled
+
+_LONGEST_NAME = 200
+"""A tool's name is the model's own text, and can be garbage of any length."""
+
+
+def sums_of(
+    session: Session, findings: Sequence[Finding], days: Mapping[str, str], repository: str
+) -> tuple[Sum, ...]:
+    """`days` has the day of each request that counts for this session."""
+    book: dict[tuple[str, Kind, str], _Entry] = defaultdict(_Entry)
+    unclaimed = dict(days)
+    worktree = spelled(session.project).rstrip("/") + "/"
+    threads = {}
+    for thread in session.threads:
+        # A forked subagent repeats its parent's replies, which count once.
+        own = [unclaimed.pop(turn.request.id, None) for turn in thread.turns]
+        if own:
+            threads[thread.id] = sums = _ThreadSums(
+                thread, own, book, (worktree, repository.rstrip("/") + "/")
+            )
+            sums.add_categories()
+            sums.add_calls()
+            sums.add_misses()
+    for finding in findings:
+        if finding.thread in threads:
+            threads[finding.thread].add_finding(finding)
+    return tuple(
+        Sum(*key, e.times, e.tokens, e.token_turns, e.cost, e.thread, e.turn, e.growth, e.large_results)
+        for key, e in book.items()
+    )
+
+
+class _Entry:
+    __slots__ = (
+        "cost",
+        "growth",
+        "large_results",
+        "thread",
+        "times",
+        "token_turns",
+        "tokens",
+        "turn",
+        "worst",
+    )
+
+    def __init__(self) -> None:
+        self.times = self.tokens = self.token_turns = self.large_results = 0
+        self.cost: float | None = None
+        self.thread: str | None = None
+        self.turn: int | None = None
+        self.growth: list[int] = []
+        self.worst = (-1.0, 0)
+
+    def charge(self, token_turns: int, cost: float | None, thread: str | None, turn: int | None) -> None:
+        self.token_turns += token_turns
+        if cost is not None:
+            self.cost = (self.cost or 0.0) + cost
+        if (cost or 0.0, token_turns) > self.worst:
+            self.worst, self.thread, self.turn = (cost or 0.0, token_turns), thread, turn
+
+
+class _ThreadSums:
+    def __init__(
+        self,
+        thread: Thread,
+        days: list[str | None],
+        book: dict[tuple[str, Kind, str], _Entry],
+        folders: tuple[str, str],
+    ) -> None:
+        self._thread, self._days, self._book = thread, days, book
+        self._worktree, self._repository = folders
+        self._carry = Carry(thread)
+        self._runs = list(_runs(days))
+
+    def add_categories(self) -> None:
+        for day, first, last in self._runs:
+            turns = self._thread.turns[first - 1 : last]
+            prices = [turn.rates.at(turn.size).read if turn.rates else 0.0 for turn in turns]
+            priced = any(turn.rates for turn in turns)
+            columns = zip(*(turn.composition for turn in turns), strict=True)
+            for category, tokens in zip(CATEGORIES, columns, strict=True):
+                if most := max(tokens):
+                    cost = sum(map(mul, tokens, prices)) if priced else None
+                    entry = self._book[day, "category", category]
+                    entry.charge(sum(tokens), cost, self._thread.id, first + tokens.index(most))
+
+    def add_calls(self) -> None:
+        calls: dict[str, tuple[Call, list[Block]]] = {}
+        for block in (*self._thread.blocks, *self._thread.pending):
+            if call := block.call:
+                calls.setdefault(call.id, (call, []))[1].append(block)
+        for call, blocks in calls.values():
+            self._add_call(call, blocks)
+
+    def add_misses(self) -> None:
+        for event in self._thread.events:
+            if event.kind == "cache-miss":
+                self._add_one(
+                    "miss", event.cause or "unknown", event.turn, event.tokens or 0, 0, event.cost_usd
+                )
+
+    def add_finding(self, found: Finding) -> None:
+        self._add_one("rule", found.rule, found.turn, found.tokens, found.token_turns, found.cost_usd)
+
+    def _add_one(
+        self, kind: Kind, name: str, turn: int, tokens: int, token_turns: int, cost: float | None
+    ) -> None:
+        turn = min(max(turn, 1), len(self._days))
+        if day := self._days[turn - 1]:
+            entry = self._book[day, kind, name]
+            entry.times += 1
+            entry.tokens += tokens
+            entry.charge(token_turns, cost, self._thread.id, turn)
+
+    def _add_call(self, call: Call, blocks: list[Block]) -> None:
+        sent = [block for block in blocks if block.spans]
+        entered = sent[0].first_turn if sent else len(self._days) + 1
+        day, turn = self._days[max(entered - 2, 0)], min(entered, len(self._days))
+        results = [block for block in sent if block.category == "tool_result"]
+        tool = call.tool[:_LONGEST_NAME]
+        names: list[tuple[Kind, str]] = [("tool", tool)]
+        if call.shell and call.shell.program:
+            names.append(("command", call.shell.program[:_LONGEST_NAME]))
+        self._add_blocks(names, sent, day, turn, 1)
+        if day and sent:
+            entry = self._book[day, "tool", tool]
+            entry.growth.append(sum(block.tokens for block in sent))
+            entry.large_results += sum(block.tokens > LARGE_RESULT for block in results)
+        if call.action == "read" and call.paths:
+            read = [block for block in results if not (block.content and block.content.failed)]
+            if read:
+                files: list[tuple[Kind, str]] = [("file", self._file(p)) for p in dict.fromkeys(call.paths)]
+                self._add_blocks(files, read, day, turn, len(files))
+
+    def _add_blocks(
+        self, names: list[tuple[Kind, str]], blocks: list[Block], called: str | None, turn: int, ways: int
+    ) -> None:
+        """Each name takes one of `ways` equal shares of the blocks, as the files of one `cat` do."""
+        if called:
+            tokens = sum(block.tokens for block in blocks)
+            for kind, name in names:
+                entry = self._book[called, kind, name]
+                entry.times += 1
+                entry.tokens += tokens // ways
+                if entry.turn is None:
+                    entry.charge(0, self._carry.of(0, 1, 0), self._thread.id, turn)
+        for day, first, last in self._runs:
+            token_turns, cost = 0, None
+            for block in blocks:
+                for start, end, size in block.stretches(first, last):
+                    token_turns += (end - start + 1) * size
+                    if (carried := self._carry.of(size / ways, start, end)) is not None:
+                        cost = (cost or 0.0) + carried
+            if token_turns:
+                for kind, name in names:
+                    self._book[day, kind, name].charge(token_turns // ways, cost, self._thread.id, turn)
+
+    def _file(self, path: str) -> str:
+        """The same file has the same name in every worktree."""
+        path = spelled(path)
+        return self._repository + path[len(self._worktree) :] if path.startswith(self._worktree) else path
+
+
+def _runs(days: list[str | None]) -> Iterator[tuple[str, int, int]]:
+    """Each stretch of counted turns on one day, as (day, first turn, last turn)."""
+    last = 0
+    for day, turns in groupby(days):
+        first, last = last + 1, last + len(list(turns))
+        if day:
+            yield day, first, last
