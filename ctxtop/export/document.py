@@ -69,7 +69,7 @@ class Section(NamedTuple):
 class Figure(NamedTuple):
     label: str
     value: str
-    note: str = ""
+    note: str
 
 
 class Document(NamedTuple):

@@ -26,7 +26,7 @@ def _blocks(document: Document) -> Iterator[str]:
     yield f"## {_prose(document.title)}"
     yield _prose(" · ".join(document.facts))
     yield _prose(document.verdict)
-    yield "\n".join(f"- {f.label}: **{_prose(f.value)}** {_prose(f.note)}".rstrip() for f in document.figures)
+    yield "\n".join(f"- {f.label}: **{_prose(f.value)}** ({_prose(f.note)})" for f in document.figures)
     if document.chart:
         yield f"### {document.chart_title}"
         yield "\n".join(["```text", *graph(document.chart, 80), "```"])

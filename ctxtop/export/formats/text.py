@@ -26,7 +26,7 @@ def _lines(document: Document, width: int) -> Iterator[str]:
     yield ""
     label_room = max((len(figure.label) for figure in document.figures), default=0)
     for figure in document.figures:
-        yield from _wrap(f"{figure.value} {figure.note}", width, figure.label.ljust(label_room) + _GAP)
+        yield from _wrap(f"{figure.value} ({figure.note})", width, figure.label.ljust(label_room) + _GAP)
     if document.chart:
         yield from _heading(document.chart_title, width)
         yield from graph(document.chart, min(width, _PROSE_ROOM))

@@ -69,4 +69,4 @@ def _files(report: FleetReport) -> list[Row]:
 
 def _row(row: Row, name: str, count: str) -> Record:
     sizes = picked(row, "tokens", "token_turns", "cost_usd")
-    return {name: row.name, count: row.count, "sessions": len(row.places), **sizes}
+    return {name: row.name, count: row.count, "sessions": row.sessions, **sizes}

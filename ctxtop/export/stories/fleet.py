@@ -13,7 +13,7 @@ from ctxtop.report.fleet import FleetReport
 
 _MOST_DAYS = 3_660
 _Measure = tuple[Column, Callable[[fleet.Row], str]]
-_SESSIONS: _Measure = (Column("Sessions"), lambda row: f"{len(row.places):,}")
+_SESSIONS: _Measure = (Column("Sessions"), lambda row: f"{row.sessions:,}")
 _TOKENS: _Measure = (Column("Tokens", minor=True), lambda row: about(tokens(row.tokens)))
 _TOKEN_TURNS: _Measure = (Column("Token-turns", minor=True), lambda row: about(tokens(row.token_turns)))
 _CARRYING: _Measure = (Column("Carrying"), lambda row: about(dollars(row.cost_usd)))
@@ -47,7 +47,7 @@ def _figures(report: FleetReport) -> Iterator[Figure]:
     yield shared.cost_figure(report.totals)
     if report.monthly_usd is not None:
         yield Figure("At this pace", about(dollars(report.monthly_usd)), "in 30 days")
-    yield Figure("Turns", f"{report.turns:,}", f"in {count(len(report.projects), 'project')}")
+    yield Figure("Turns", f"{report.turns:,}", count(len(report.projects), "project"))
     yield shared.cache_figure(report.totals)
 
 

@@ -9,10 +9,10 @@ from ctxtop.export.stories.shared import ROWS, Priced, about, more, ratio
 from ctxtop.model import CATEGORIES, Finding, Session
 from ctxtop.report.agents import agent_tree
 from ctxtop.report.findings import FindingGroup
+from ctxtop.report.marks import seen_at
 from ctxtop.report.overview import Overview, overview
 from ctxtop.report.savings import Savings
 from ctxtop.report.session import SessionReport
-from ctxtop.report.timeline import seen_at
 
 
 def story(report: SessionReport, brief: bool) -> Document:
@@ -61,9 +61,7 @@ def _figures(session: Session, sums: Overview) -> Iterator[Figure]:
         gauge = main.windows.get(turn.model, main.window).gauge
         yield Figure(label, "≈" * estimated + tokens(size), f"{percent(size / gauge)} of {tokens(gauge)}")
     compactions = sum(event.kind == "compaction" for event in main.events)
-    yield Figure(
-        "Turns", f"{len(main.turns):,}", f"with {count(compactions, 'compaction')}" * bool(compactions)
-    )
+    yield Figure("Turns", f"{len(main.turns):,}", count(compactions, "compaction"))
     yield shared.cost_figure(session.totals)
     yield shared.cache_figure(session.totals)
 
@@ -97,10 +95,12 @@ def _chart(report: SessionReport) -> Chart:
 
 
 def _sections(report: SessionReport, sums: Overview, brief: bool) -> Iterator[Section]:
-    yield shared.categories(sums.categories)
+    yield shared.categories([(row.name, row.token_turns, row.cost_usd) for row in sums.categories])
     yield _holders(sums)
     yield _findings(report, examples=1 if brief else 3)
-    yield shared.misses(sums.misses, report.session.totals)
+    yield shared.misses(
+        [(row.name, row.times, row.tokens, row.cost_usd) for row in sums.misses], report.session.totals
+    )
     yield _subagents(report.session)
     yield from _remedies(report.savings, brief)
 
@@ -175,8 +175,9 @@ def _subagents(session: Session) -> Section:
 
 
 def _remedies(savings: Savings, brief: bool) -> Iterator[Section]:
+    best = [row for row in savings.levers[:3] if (row.saving.net_usd or 0) > 0]
     levers = [
-        shared.lever(row.lever, row.setting, row.risk, row.saving, explained=not brief)
+        shared.lever(row.lever, row.setting, row.risk, row.saving, explained=not brief or row in best)
         for row in savings.levers
     ]
     tiers = [

@@ -31,7 +31,10 @@ REPLAY = (
     "edits the middle of the prompt waits for a turn whose cache was cold anyway. At once is the net saving "
     "if it does not wait."
 )
-_LEVERS_INTRO = "What each would have saved alone. These are estimates, and they overlap: never add them up."
+_LEVERS_INTRO = (
+    "What each would have saved alone. They overlap: never add them up. Gross ignores the cache that a lever "
+    "breaks, and net pays for it; at once is the net if the lever does not wait for a cold cache."
+)
 _CAUSES = {
     "expired": "The cache's lifetime ran out during a pause.",
     "compaction": "A compaction replaced the conversation.",
@@ -54,7 +57,7 @@ class Priced(NamedTuple):
 
 
 def about(figure: str) -> str:
-    return figure if figure == UNKNOWN or figure.startswith("<") else f"≈{figure}"
+    return figure if figure in (UNKNOWN, "0", "0%", "$0.00") or figure.startswith("<") else f"≈{figure}"
 
 
 def ratio(part: float | None, whole: float | None) -> float | None:
@@ -153,9 +156,9 @@ def remedies(
         saving = priced.saving
         amounts = map(dollars, (saving.gross_usd, saving.eager_usd, saving.net_usd))
         cells = (tokens(saving.token_turns), *amounts, percent(ratio(saving.net_usd, cost)))
-        return Row((*words, *cells), priced.notes, bar=ratio(saving.net_usd, largest))
+        return Row((*words, *map(about, cells)), priced.notes, bar=ratio(saving.net_usd, largest))
 
-    pointer = "" if any(lever.notes for lever in levers) else "`ctxtop explain LEVER` says how to pull one."
+    pointer = "" if all(row.notes for row in levers) else "`ctxtop explain LEVER` says how to pull one."
     yield Section(
         "Levers",
         " ".join(filter(None, (_LEVERS_INTRO, remark, pointer))),

@@ -1,0 +1,45 @@
+from io import BytesIO
+
+import pytest
+from PIL import Image, ImageColor
+
+from ctxtop.draw.palette import colour
+from ctxtop.export import render
+from ctxtop.export.formats import canvas, png
+from tests.export.samples import HOSTILE, chart_of, document_of, eventful, report_of
+
+
+def colours(image):
+    return {rgb for _, rgb in image.getcolors(10**6)}
+
+
+@pytest.fixture(params=["a system font", "no system font"])
+def fonts(request, monkeypatch):
+    if request.param == "no system font":
+        monkeypatch.setattr(canvas, "_FAMILIES", ())
+    canvas._font.cache_clear()
+    canvas._glyph.cache_clear()
+    yield
+    canvas._font.cache_clear()
+    canvas._glyph.cache_clear()
+
+
+def test_the_card_has_the_categories_hues_and_no_metadata():
+    image = Image.open(BytesIO(render(report_of(eventful()), "png")))
+    assert {ImageColor.getrgb(colour(c)) for c in ("startup", "tool_result", "summary")} <= colours(image)
+    assert (image.width, image.info) == (2400, {})
+
+
+def test_long_and_odd_text_stays_inside_the_margins(fonts):
+    image = Image.open(BytesIO(png.render(document_of(HOSTILE * 20 + "W" * 500))))
+    assert len(colours(image.crop((image.width - 80, 0, image.width, image.height)))) == 1
+    assert len(colours(image.crop((0, image.height - 30, image.width, image.height)))) == 1
+
+
+def test_a_peak_of_one_turn_in_20_000_is_drawn():
+    sizes = [1_000] * 20_000
+    sizes[7_777] = 300_000
+    image = Image.open(BytesIO(png.render(document_of("x")._replace(chart=chart_of(sizes)))))
+    hue = ImageColor.getrgb(colour("tool_result"))
+    columns = (image.crop((x, 0, x + 1, image.height)).getcolors(10**4) for x in range(image.width))
+    assert max(count for column in columns for count, rgb in column if rgb == hue) > 350

@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+from ctxtop.export import render
+from ctxtop.export.document import Column, Row, Table
+from ctxtop.export.formats import text
+from tests.builder import Transcript
+from tests.export.samples import HOSTILE, chart_of, document_of, eventful, report_of
+
+
+@pytest.mark.parametrize("width", [20, 40, 60, 80, 200])
+def test_it_fits_and_holds_no_control_code(width):
+    lines = render(report_of(eventful(text=HOSTILE)), "text", width=width).decode().split("\n")
+    assert max(map(cell_len, lines)) <= width
+    assert all(line.isprintable() for line in lines)
+
+
+@given(st.text(max_size=120), st.integers(20, 120))
+def test_any_text_fits(words, width):
+    assert max(map(cell_len, text.render(document_of(words), width).decode().split("\n"))) <= width
+
+
+def test_a_narrow_table_loses_minor_columns_and_then_letters_but_never_digits():
+    columns = (Column("File", "name"), Column("Reads", minor=True), Column("Cost"))
+    table = Table(columns, [Row(("a-file-with-a-long-name.py", "12", "$1,204"))])
+    rows = [list(text.table(table, width))[1] for width in (80, 34, 24)]
+    assert rows == [
+        "a-file-with-a-long-name.py     12  $1,204",
+        "a-file-with-a-long-name.py  $1,204",
+        "a-file-with-a-l…  $1,204",
+    ]
+
+
+def test_the_graph_shows_a_peak_of_one_turn():
+    sizes = [1_000] * 5_000
+    sizes[1_234] = 90_000
+    top = next(text.graph(chart_of(sizes), 80))
+    assert top.split() == ["90k", "█"]
+
+
+def test_the_verdict_comes_first_and_quality_is_said_to_be_unpriced():
+    report = report_of(eventful())
+    words = " ".join(render(report, "text").decode().split())
+    order = [report.verdict, "What filled", "Holders", "── Findings", "── Cache misses", "── Levers"]
+    assert sorted(order, key=words.index) == order
+    assert "Quality is not priced" in words
+
+
+def test_an_unpriced_model_shows_no_dollars():
+    words = render(report_of(eventful(model="mystery-1")), "text").decode()
+    assert "$" not in words
+    assert "9 of 9 requests unpriced" in words
+
+
+@pytest.mark.parametrize("format", ["text", "md", "html", "json", "csv", "png"])
+def test_a_session_with_no_turn_yet_has_a_report(format):
+    t = Transcript()
+    t.user()
+    assert render(report_of(t), format, redacted=True)
