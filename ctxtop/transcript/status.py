@@ -6,39 +6,56 @@ The status line writes it on a repaint, so the data classes are loaded only for 
 from __future__ import annotations
 
 import json
+import os
 from math import isfinite
-from pathlib import Path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
+    from typing import Any
+
     from ctxtop.model import ClientStatus
 
 _SAFE = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_")
 
 
+def status_name(session_id: str) -> str:
+    """The file's path within the state folder: always directly inside `status`, whatever the id holds."""
+    name = "".join(c if c in _SAFE else f"%{ord(c):x}" for c in session_id[:120])
+    return os.path.join("status", f"session-{name[:120]}.json")
+
+
 def status_path(state_dir: Path, session_id: str) -> Path:
-    """Always directly inside the `status` folder, whatever the id holds."""
-    name = "".join(c if c in _SAFE else f"%{ord(c):x}" for c in session_id)
-    return state_dir / "status" / f"session-{name[:120]}.json"
+    return state_dir / status_name(session_id)
+
+
+def load_fields(path: str | Path) -> dict[str, Any]:
+    """Unchecked, and empty if there is no such file or it is damaged."""
+    try:
+        with open(path, "rb") as file:
+            fields = json.load(file)
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return fields if isinstance(fields, dict) else {}
 
 
 def read_status(state_dir: Path, session_id: str) -> ClientStatus | None:
     """None if the status line recorded nothing usable for this session."""
     from ctxtop.model import ClientStatus, RateLimit
 
+    fields = load_fields(status_path(state_dir, session_id))
     try:
-        raw = json.loads(status_path(state_dir, session_id).read_bytes())
         return ClientStatus(
-            recorded_at=_finite(raw["recorded_at"]),
-            model=str(raw["model"]),
-            window_tokens=_size(raw["window_tokens"]),
-            gauge=_size(raw["gauge"]),
+            recorded_at=_finite(fields["recorded_at"]),
+            model=str(fields["model"]),
+            window_tokens=_size(fields["window_tokens"]),
+            gauge=_size(fields["gauge"]),
             rate_limits=tuple(
                 RateLimit(str(name), _finite(used), None if resets is None else _finite(resets))
-                for name, used, resets in raw["rate_limits"]
+                for name, used, resets in fields["rate_limits"]
             ),
         )
-    except (OSError, ValueError, TypeError, LookupError, OverflowError, RecursionError):
+    except (ValueError, TypeError, LookupError, OverflowError):
         return None
 
 

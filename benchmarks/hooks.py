@@ -1,0 +1,116 @@
+"""Time `ctxtop guard` and `ctxtop statusline` against the start of a bare Python.
+
+    python benchmarks/hooks.py [--runs N]
+
+Each runs as `ctxtop setup` installs it, in a scratch home. The cases take turns, so that a busy
+machine slows them all alike. Exits 1 if a median is over its budget.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from ctxtop.integrate import launcher
+
+TRANSCRIPT_BYTES = 100_000_000
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    command: list[str]
+    given: Callable[[int], object] = str
+    """The input of each run."""
+    expected: str = ""
+    budget: int | None = None
+    variables: tuple[tuple[str, str], ...] = ()
+
+
+def write_transcript(path: Path) -> None:
+    text = "a line of a build's output\n" * 300
+    with path.open("w") as file:
+        turn = 0
+        while file.tell() < TRANSCRIPT_BYTES:
+            turn += 1
+            usage = {"cache_read_input_tokens": 20_000 + turn * 10, "cache_creation_input_tokens": 10}
+            reply = {"id": f"msg_{turn}", "usage": usage, "content": [{"type": "text", "text": text[:900]}]}
+            row = {"type": "assistant", "timestamp": "2026-01-01T00:00:00Z", "message": reply}
+            result = {"type": "user", "message": {"content": text}, "toolUseResult": {"stdout": text}}
+            print(json.dumps(row), json.dumps(row), json.dumps(result), sep="\n", file=file)
+
+
+def cases(folder: Path) -> list[Case]:
+    transcript = folder / "session.jsonl"
+    write_transcript(transcript)
+    (folder / "dial" / "ctxtop").mkdir(parents=True)
+    (folder / "dial" / "ctxtop" / "settings.toml").write_text("[levers]\nbash-cap = 1000\n")
+    dial = (("XDG_CONFIG_HOME", str(folder / "dial")),)
+    session = {"session_id": "session", "transcript_path": str(transcript)}
+
+    def call(lines: int) -> Callable[[int], object]:
+        return lambda run: {
+            **session,
+            "hook_event_name": "PostToolUse",
+            "tool_name": "Bash",
+            "tool_input": {"command": "make"},
+            "tool_response": {"stdout": "compiling one more module now\n" * lines},
+        }
+
+    def repaint(run: int) -> object:
+        """A limit that moves, so that every run writes its record."""
+        usage = {"cache_read_input_tokens": 144_000}
+        window = {"context_window_size": 1_000_000, "current_usage": usage, "used_percentage": 36}
+        return {**session, "context_window": window, "rate_limits": {"five_hour": {"used_percentage": run}}}
+
+    guard, statusline = (shlex.split(launcher.command(name)) for name in ("guard", "statusline"))
+    return [
+        Case("bare Python", [sys.executable, "-c", "pass"]),
+        Case("guard, short output", guard, call(5), budget=4),
+        Case("guard, 30 KB cut", guard, call(1_000), "ctxtop cut", 4),
+        Case("guard, 30 KB cut, dial in settings", guard, call(1_000), "ctxtop cut", 4, dial),
+        Case("statusline, 100 MB transcript", statusline, repaint, "turns to compaction", 5),
+    ]
+
+
+def seconds(case: Case, run: int, home: Path) -> float:
+    inherited = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
+    homes = dict.fromkeys(("HOME", "USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(home))
+    given = json.dumps(case.given(run)).encode()
+    start = time.perf_counter()
+    printed = subprocess.check_output(case.command, input=given, env=inherited | homes | dict(case.variables))
+    elapsed = time.perf_counter() - start
+    if case.expected not in printed.decode():
+        sys.exit(f"{case.name} did not do its job: {printed!r}")
+    return elapsed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--runs", type=int, default=40)
+    runs = parser.parse_args().runs
+    with tempfile.TemporaryDirectory() as name:
+        every = cases(Path(name))
+        rounds = [[seconds(case, run, Path(name)) for case in every] for run in range(runs)]
+    medians = [median(times) for times in zip(*rounds, strict=True)]
+    missed = False
+    for case, elapsed in zip(every, medians, strict=True):
+        ratio = elapsed / medians[0]
+        missed |= ratio > (case.budget or 1)
+        print(
+            f"{case.name:<36}{elapsed * 1e3:6.1f} ms {ratio:5.1f}x"
+            + f"  budget {case.budget}x" * bool(case.budget)
+        )
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,26 @@
+"""`ctxtop statusline`. It always prints one line and exits 0, since Claude Code shows nothing otherwise."""
+
+import os
+import sys
+import time
+
+_HELP = """\
+usage: ctxtop statusline
+
+Print one line for Claude Code's status line: the gauge, turns to compaction and the cache's countdown.
+It reads Claude Code's JSON on standard input. Install it with: ctxtop setup statusline --write"""
+
+
+def main(args: list[str]) -> int:
+    try:
+        if args in (["-h"], ["--help"]) or sys.stdin.isatty():
+            line = _HELP
+        else:
+            from ctxtop.integrate.statusline import status_line
+
+            line = status_line(sys.stdin.buffer.read(), os.environ, time.time())
+    except Exception:
+        line = "ctx ?"
+    # Claude Code reads UTF-8, whatever the locale says.
+    sys.stdout.buffer.write(f"{line}\n".encode())
+    return 0

@@ -1,0 +1,122 @@
+"""Edits to the text of a JSON object that leave every other byte of it as it was."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Place = Sequence[str | int]
+"""Keys and list positions, from the top down."""
+
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_INDENT = re.compile(r"\n([ \t]+)\S")
+_DECODER = json.JSONDecoder()
+
+
+@dataclass(frozen=True, slots=True)
+class _Member:
+    key: str | int
+    start: int
+    value_start: int
+    end: int
+
+
+def parse(text: str) -> Any:
+    return json.loads(text.removeprefix("\ufeff"))
+
+
+def source_at(text: str, place: Place) -> str | None:
+    """A value as it is written, or None if there is none."""
+    member = _find(text, place)
+    return text[member.value_start : member.end] if member else None
+
+
+def replace_source(text: str, place: Place, source: str) -> str:
+    member = _require(text, place)
+    return text[: member.value_start] + source + text[member.end :]
+
+
+def put(text: str, place: Place, value: object) -> str:
+    """Replace a value, or add it at the end of its container, which is made if need be."""
+    if member := _find(text, place):
+        return replace_source(text, place, _render(text, value, _margin(text, member.start)))
+    *above, key = place
+    container = _find(text, above)
+    if container is None:
+        return put(text, above, [value] if isinstance(key, int) else {key: value})
+    members = _members(text, container.value_start)
+    if not members:
+        return put(text, above, [value] if isinstance(key, int) else {key: value})
+    last = members[-1]
+    gap = text[len(text[: last.start].rstrip()) : last.start]
+    label = "" if isinstance(key, int) else f"{json.dumps(key)}: "
+    source = _render(text, value, _margin(text, last.start)) if "\n" in gap else _one_line(value)
+    return f"{text[: last.end]},{gap}{label}{source}{text[last.end :]}"
+
+
+def delete(text: str, place: Place) -> str:
+    container, member = _require(text, place[:-1]), _require(text, place)
+    members = _members(text, container.value_start)
+    at = members.index(member)
+    if at:
+        return text[: members[at - 1].end] + text[member.end :]
+    if len(members) > 1:
+        return text[: member.start] + text[members[1].start :]
+    return text[: container.value_start + 1] + text[container.end - 1 :]
+
+
+def _require(text: str, place: Place) -> _Member:
+    member = _find(text, place)
+    if member is None:
+        raise KeyError(place)
+    return member
+
+
+def _find(text: str, place: Place) -> _Member | None:
+    start = _skip(text, 0)
+    found: _Member | None = _Member("", start, start, len(text.rstrip()))
+    for key in place:
+        # Of two equal keys, the last is the one that counts.
+        found = found and {m.key: m for m in _members(text, found.value_start)}.get(key)
+    return found
+
+
+def _members(text: str, start: int) -> list[_Member]:
+    members: list[_Member] = []
+    if text[start] not in "{[":
+        return members
+    at = _skip(text, start + 1)
+    while text[at] not in "}]":
+        key: str | int = len(members)
+        value_start = at
+        if text[start] == "{":
+            key, key_end = _DECODER.raw_decode(text, at)
+            value_start = _skip(text, _skip(text, key_end) + 1)
+        end = _DECODER.raw_decode(text, value_start)[1]
+        members.append(_Member(key, at, value_start, end))
+        at = _skip(text, end)
+        if text[at] == ",":
+            at = _skip(text, at + 1)
+    return members
+
+
+def _skip(text: str, at: int) -> int:
+    space = _SPACE.match(text, at)
+    return space.end() if space else at
+
+
+def _margin(text: str, at: int) -> str:
+    line = text[text.rfind("\n", 0, at) + 1 : at]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _one_line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _render(text: str, value: object, margin: str) -> str:
+    """In the indentation and the line ends of `text`."""
+    indent = _INDENT.search(text)
+    source = json.dumps(value, indent=indent[1] if indent else 2, ensure_ascii=False)
+    return source.replace("\n", ("\r\n" if "\r\n" in text else "\n") + margin)
