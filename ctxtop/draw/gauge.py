@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from ctxtop.draw import units
-from ctxtop.draw.line import Line, Run, merge
+from ctxtop.draw.line import Line, Run, fit, flow, merge, spread
 from ctxtop.draw.look import Look
 from ctxtop.draw.palette import SWATCHES
 from ctxtop.model import CATEGORIES, Category, Window
@@ -25,7 +25,14 @@ def swatch(category: Category, look: Look, glyph: str = "■") -> Run:
 
 
 def gauge(
-    composition: Sequence[int], window: Window, width: int, look: Look, *, removed: int = 0, glyph: str = "█"
+    composition: Sequence[int],
+    window: Window,
+    width: int,
+    look: Look,
+    *,
+    removed: int = 0,
+    pending: int = 0,
+    glyph: str = "█",
 ) -> Line:
     """Exactly `width` cells. The last `removed` tokens are dimmed; `■` suits a row of a list."""
     total = sum(composition)
@@ -36,15 +43,34 @@ def gauge(
         row += [swatch(category, look, glyph)] * count
     for at in range(min(max(round((total - removed) * scale), 0), filled - bool(removed > 0)), filled):
         row[at] = ("░" if glyph == "█" else "□", row[at][1] if solid(look) else "faint")
-    row += [("·" if look.glyphs != "ascii" else ".", "faint")] * (width - filled)
-    mark = column_of(window.compact_at, composition, window, width)
+    waiting = min(round((total + pending) * scale), width) - filled
+    row += [("▒" if solid(look) else ":", "dim")] * waiting
+    row += [("·" if look.glyphs != "ascii" else ".", "faint")] * (width - len(row))
+    mark = _column_of(window.compact_at, composition, window, width)
     if mark is not None and row:
         under = f" on:{row[mark][1]}" if mark < filled and glyph == "█" and solid(look) else ""
         row[mark] = ("┃" if glyph == "█" else "│", "bad" + under)
     return merge(row)
 
 
-def column_of(tokens: float | None, composition: Sequence[int], window: Window, width: int) -> int | None:
+def ruler(composition: Sequence[int], window: Window, width: int) -> Line:
+    """What goes below a gauge: the attention band, and the label of the compaction mark."""
+    start, end = (
+        _column_of(window.gauge * share, composition, window, width) or 0 for share in ATTENTION_BAND
+    )
+    label = next((words for words in (" attention fades ", " fades ") if len(words) <= end - start - 2), "")
+    line: Line = [(" " * start, ""), ("╰" + label.center(end - start - 1, "─") + "╯", "dim")]
+    mark = _column_of(window.compact_at, composition, window, width)
+    if mark is None:
+        return spread(line, [("no auto-compact", "dim")], width) if width - end > 16 else line
+    size = units.tokens(window.compact_at)
+    label = next((w for w in (f"compacts at {size} ╯", f"{size} ╯") if len(w) < mark - end), "")
+    if label:
+        return [*fit(line, mark + 1 - len(label)), (label, "bad")]
+    return [(f"compacts at {size} ╯"[-mark - 1 :].rjust(mark + 1), "bad")]
+
+
+def _column_of(tokens: float | None, composition: Sequence[int], window: Window, width: int) -> int | None:
     """Where that many tokens fall on the gauge."""
     if tokens is None:
         return None
@@ -55,10 +81,22 @@ def legend(composition: Sequence[int], look: Look) -> list[Line]:
     """An entry for each category that is present, largest first."""
     parts = sorted(zip(CATEGORIES, composition, strict=True), key=lambda part: -part[1])
     return [
-        [swatch(category, look), (f" {SWATCHES[category].label} ", "dim"), (units.tokens(size), "")]
+        [swatch(category, look), (f" {SWATCHES[category].label} ", "dim"), ("≈" + units.tokens(size), "")]
         for category, size in parts
         if size
     ]
+
+
+def legend_lines(composition: Sequence[int], look: Look, width: int, most: int) -> list[Line]:
+    """At most that many lines. The smallest categories are summed up as the rest if they don't fit."""
+    entries, sizes = legend(composition, look), sorted(composition, reverse=True)
+    for count in range(len(entries), 0, -1):
+        rest: Line = (
+            [("rest ", "dim"), ("≈" + units.tokens(sum(sizes[count:])), "")] if entries[count:] else []
+        )
+        if len(lines := flow([*entries[:count], rest], width)) <= most:
+            return lines
+    return entries[:1]
 
 
 def meter(share: float, width: int, style: str) -> Line:

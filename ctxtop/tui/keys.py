@@ -36,6 +36,8 @@ ACTIONS = {
     "filter": Action("/", "filter or search"),
     "order": Action("o", "change the order"),
     "range": Action("r", "change the range of dates"),
+    "earlier": Action("{", "move the range of dates back"),
+    "later": Action("}", "move the range of dates on"),
     "project": Action("P", "limit to one project"),
     "redact": Action("R", "leave names out of the export"),
     "next": Action("n", "next finding or match"),

@@ -5,9 +5,10 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual import events
 from textual.app import App
@@ -22,9 +23,16 @@ from ctxtop.draw.text import one_line
 from ctxtop.ledger.context import Context
 from ctxtop.model import Block, Thread
 from ctxtop.tui import themes
+from ctxtop.tui.jobs import Jobs
 from ctxtop.tui.keys import ACTIONS, Keymap
 from ctxtop.tui.widgets.box import Box
 from ctxtop.tui.widgets.canvas import Canvas
+
+if TYPE_CHECKING:
+    from ctxtop.library.scan import Survey
+
+_REPEAT_SECONDS = 60
+"""An error that recurs with every line is shown this often."""
 
 
 class Shell(App[None], inherit_bindings=False):
@@ -35,7 +43,12 @@ class Shell(App[None], inherit_bindings=False):
         self.context, self.roots, self.clock = context, roots, clock
         self.playing = False
         """The roots hold a demo or a replay, which must stay out of the history."""
+        self.survey: Survey | None = None
+        """What the sessions and fleet screens have read of the roots."""
+        self.quick = Jobs(self.post, self.failed)
+        """For what takes a moment, and must not wait behind an analysis."""
         settings = context.settings
+        self._errors: dict[str, float] = {}
         self.keymap = Keymap(settings.keys)
         encoding = getattr(sys.__stderr__, "encoding", None) or "utf-8"
         self.look = Look(
@@ -63,6 +76,20 @@ class Shell(App[None], inherit_bindings=False):
     def state_line(self) -> Line:
         """What every key bar says on its right, such as a replay's speed."""
         return []
+
+    def post(self, call: Callable[[], object]) -> None:
+        """From any thread. What arrives after quitting is dropped."""
+        with suppress(RuntimeError):
+            self.call_later(call)
+
+    def failed(self, message: str) -> None:
+        """A worker's error is shown, and the app goes on."""
+        if time.monotonic() - self._errors.get(message, -_REPEAT_SECONDS) >= _REPEAT_SECONDS:
+            self._errors[message] = time.monotonic()
+            self.notify(message, title="Something went wrong", severity="error", timeout=10)
+
+    def hint(self, action: str, label: str) -> Line:
+        return self.keymap.hint(action, label)
 
     def set_scheme(self, scheme: Scheme) -> None:
         self.look = replace(self.look, scheme=scheme)
@@ -118,7 +145,7 @@ class Shell(App[None], inherit_bindings=False):
 
     async def on_key(self, event: events.Key) -> None:
         """A key that a stock widget, such as an input, had no use for."""
-        if not event.is_printable and not await self._check_bindings(event.key):
+        if not await self._check_bindings(event.key):
             await self._press(event)
         event.prevent_default()
 

@@ -146,13 +146,18 @@ class ListBox(Box, Generic[T]):
         self.items = self.load()
         self.move(0)
 
-    def clicked(self, x: int, y: int, double: bool) -> None:
+    def row_at(self, y: int) -> int | None:
+        """Counted from the first in sight."""
         row = (y - 1 - self._header_height) // self.row_height
-        if not 0 <= row < self._page:
+        return row if 0 <= row < min(self._page, len(self.items) - self.top) else None
+
+    def clicked(self, x: int, y: int, double: bool) -> None:
+        row = self.row_at(y)
+        if row is None:
             return
         if x == self.size.width - 1 and self.thumb():
             self.move(round(row * (len(self.items) - 1) / max(self._page - 1, 1)))
-        elif self.has_cursor and self.top + row < len(self.items):
+        elif self.has_cursor:
             self.move(self.top + row)
             if double:
                 self.shell.call_later(self.shell.perform, "inspect", self)

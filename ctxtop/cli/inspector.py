@@ -1,0 +1,74 @@
+"""`ctxtop` with no command: the inspector."""
+
+import argparse
+import gc
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from ctxtop.cli.options import add_options, add_session, context_of, roots_of, session_path
+from ctxtop.ledger.context import Context
+from ctxtop.model import UserError
+from ctxtop.settings import SettingsError, settings_path
+
+_PROBE_BYTES = 1 << 14
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_session(parser)
+    playing = parser.add_mutually_exclusive_group()
+    playing.add_argument("--demo", action="store_true", help="play generated sessions; needs no transcripts")
+    playing.add_argument("--replay", action="store_true", help="play SESSION from its start, as if live")
+    add_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.demo and args.session:
+        raise UserError("--demo plays its own sessions, so it takes no SESSION")
+    context = context_of(args)
+    path = session_path(args, context) if args.session or args.replay else None
+    if path:
+        _require_transcript(path, context, may_be_empty=not args.replay)
+
+    gc.disable()  # nothing that is imported is garbage, and looking for it takes a tenth of the start
+    try:
+        from ctxtop.tui.app import Inspector
+
+        app = Inspector(context, roots_of(args, context), path, settings_file=settings_path())
+    except SettingsError as error:
+        raise error.within(settings_path()) from error
+    finally:
+        gc.enable()
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr and sys.stderr.isatty() and sys.stdout.isatty()):
+        raise UserError("the inspector needs a terminal; for text, use `ctxtop report` or `ctxtop ls`")
+
+    with ExitStack() as stack:
+        if args.demo or args.replay:
+            from ctxtop import demo
+
+            app.play(stack.enter_context(demo.play_replay(path) if path else demo.play_demo()))
+        _favour_the_screen()
+        app.run()
+    return app.return_code or 0
+
+
+def _require_transcript(path: Path, context: Context, *, may_be_empty: bool) -> None:
+    """Reads no further than the first record that shows it. An empty file may be about to be written."""
+    from ctxtop.ledger.session import SessionLedger
+
+    if not path.is_file():
+        raise UserError(f"{path} is not a transcript: it is no plain file")
+    if may_be_empty and path.suffix == ".jsonl" and not path.stat().st_size:
+        return
+    ledger = SessionLedger(path, context)
+    while ledger.advance(_PROBE_BYTES) and ledger.problem():
+        pass
+    if problem := ledger.problem():
+        raise UserError(problem)
+
+
+def _favour_the_screen() -> None:
+    """A thread that computes yields to the UI's sooner, and collections, which stop both, are rarer."""
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)

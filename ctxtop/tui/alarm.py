@@ -1,0 +1,20 @@
+"""Each alert once, when its condition begins in a session that is running."""
+
+from ctxtop.report.alerts import alerts
+from ctxtop.tui.feed import Snapshot
+
+
+class Alarm:
+    def __init__(self) -> None:
+        self._request = 0
+        self._rung: set[str] = set()
+
+    def news(self, snapshot: Snapshot, now: float) -> list[str]:
+        """What already held when the session was opened is on the screen, and is no news."""
+        if snapshot.loaded < 1:
+            return []
+        if opened := snapshot.request != self._request:
+            self._request, self._rung = snapshot.request, set()
+        fresh = [alert for alert in alerts(snapshot.session.main, now) if alert.key not in self._rung]
+        self._rung.update(alert.key for alert in fresh)
+        return [] if opened or snapshot.liveness == "ended" else [alert.message for alert in fresh]

@@ -1,0 +1,192 @@
+"""Pane 1: the gauge and the graph."""
+
+from pathlib import PurePosixPath
+
+from ctxtop.draw import units
+from ctxtop.draw.gauge import gauge, legend_lines, ruler
+from ctxtop.draw.line import Line, clip, flow, join, shorten, spread, width_of, wrap
+from ctxtop.draw.look import heat
+from ctxtop.draw.phrases import EVENT_MARKS, about, duration, span
+from ctxtop.report.moment import Moment
+from ctxtop.report.now import outlook
+from ctxtop.tui.panes.graph import Graph
+from ctxtop.tui.panes.now import advice_word
+from ctxtop.tui.panes.pane import Pane
+from ctxtop.tui.view import View
+from ctxtop.tui.widgets.box import Border
+
+_DOT = (" · ", "dim")
+_STATES = {"live": ("●", "good"), "waiting": ("◐", "warn"), "ended": ("○", "dim")}
+_LEAST_GRAPH = 3
+
+
+class ContextPane(Pane):
+    """How full the window is, and with what.
+
+    The gauge is the prompt of the selected turn, stacked by category, as a share of the auto-compact
+    window. Its total is the API's own figure; what has a ≈ is an estimate. Dotted cells at its end are
+    written but not yet sent, and dimmed ones are what the toggled levers would remove. The line below it
+    marks the band in which a model's attention starts to fade, and where Claude Code compacts.
+
+    The graph shows the prompt over the turns, and always the highest where turns share a column. Below it,
+    ◆ is a compaction, × a cache miss and ▲ one of the worst findings. Click it to select a turn.
+    """
+
+    edge = "edge-context"
+
+    def __init__(self, view: View) -> None:
+        super().__init__("context", view)
+        self.graph = Graph(view)
+        self._graph_top: int | None = None
+
+    def body(self, width: int, height: int) -> list[Line]:
+        self._graph_top = None
+        if self.view.snapshot is None:
+            return self._welcome(width) if self.inspector.nothing_found else [[("Reading…", "dim")]]
+        now = self.view.moment
+        bar = gauge(
+            now.composition,
+            now.window,
+            width,
+            self.look,
+            removed=self.view.removed(now.turn),
+            pending=now.pending,
+        )
+        answers = self._answers(width)
+        lines = [self._headline(now, width), *[bar] * (2 if height >= 18 else 1)]
+        if height >= 6:
+            lines.append(ruler(now.composition, now.window, width))
+        spare = height - len(lines) - len(answers)
+        lines += legend_lines(now.composition, self.look, width, 2 if spare > 6 or 1 < spare < 4 else 1)
+        lines += answers
+        if height - len(lines) >= _LEAST_GRAPH and self.view.thread.turns:
+            lines += [[]] * (height - len(lines) > 8)
+            self._graph_top = len(lines)
+            lines += self.graph.lines(width, height - len(lines), self.look)
+        return lines
+
+    def border(self) -> Border:
+        snapshot = self.view.snapshot
+        if snapshot is None:
+            return Border([self.title()])
+        session, thread = snapshot.session, self.view.thread
+        names = [PurePosixPath(session.project.replace("\\", "/")).name, session.title or session.id[:8]]
+        if thread.kind == "subagent":
+            names[1:] = [f"subagent {thread.title or thread.agent_type or thread.id}"]
+        state = self._state()
+        room = self.size.width - 24 - width_of(join(state))
+        where = clip([(" · ".join(filter(None, names)), "")], room) if room >= 6 else []
+        facts = [
+            [(fact, "dim")]
+            for fact in (session.branch, self.view.moment.model.removeprefix("claude-"))
+            if fact
+        ]
+        return Border([self.title(), where, *facts], state, *self._graph_labels())
+
+    def clicked(self, x: int, y: int, double: bool) -> None:
+        if self._graph_top is not None and y > self._graph_top and (turn := self.graph.turn_at(x - 2)):
+            self.view.select(turn)
+            if double:
+                self.shell.call_later(self.shell.perform, "inspect", self)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.shell.call_later(self.shell.perform, "left", self)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.shell.call_later(self.shell.perform, "right", self)
+
+    def _welcome(self, width: int) -> list[Line]:
+        folders = [line for root in self.shell.roots for line in wrap(str(root), width, "accent", indent=2)]
+        hint = "Start Claude Code, and its session appears here. For another folder, use --dir."
+        return [
+            [("No transcripts yet.", "bold"), ("  ", ""), *self.hint("demo", "plays a demo")],
+            [],
+            [("Watching:", "")],
+            *folders,
+            [],
+            *wrap(hint, width, "dim"),
+        ]
+
+    def _state(self) -> list[Line]:
+        view = self.view
+        assert view.snapshot
+        if view.snapshot.loaded < 1:
+            return [[(f"reading {units.percent(view.snapshot.loaded)}", "warn")]]
+        if view.cursor:
+            new = len(view.thread.turns) - view.paused_at
+            return [
+                [("paused" + (f" · {new:,} new" if new > 0 else ""), "warn")],
+                self.hint("follow", "follow"),
+            ]
+        glyph, style = _STATES[view.snapshot.liveness]
+        last = view.thread.turns[-1].request.timestamp if view.thread.turns else None
+        silence = self.shell.clock() - last if last else 0
+        ago = f" {duration(silence)} ago" if silence >= 60 else ""
+        return [[(f"{glyph} {view.snapshot.liveness}", style), (ago, "dim")]]
+
+    def _headline(self, now: Moment, width: int) -> Line:
+        view = self.view
+        assert view.snapshot
+        if not view.thread.turns:
+            return [("No request yet", "bold"), (f"  window {units.tokens(now.window.gauge)}", "dim")]
+        size: Line = [
+            (about(now.size, exact=not now.estimated), "bold"),
+            (f" of {units.tokens(now.window.gauge)}  ", ""),
+            (units.percent(now.share), f"{heat(now.share)} bold"),
+        ]
+        notes: list[Line] = []
+        if now.turn > len(view.thread.turns):
+            notes.append([("just compacted", "accent")])
+        if view.what_if:
+            notes.append([(f"what if {about(now.size - view.removed(now.turn))}", "good")])
+        if now.pending >= 100:
+            notes.append([(f"+{about(now.pending)} pending", "dim")])
+        left = join([size, *notes], width=width) or size
+        ahead = outlook(view.thread, view.turn, self.shell.clock())
+        facts: list[Line] = []
+        if ahead.forecast and self.inspector.mode != "sides":
+            turns = span(ahead.forecast.turns.low, ahead.forecast.turns.high, "turns")
+            facts.append([(f"compacts in {turns}", "bad" if ahead.near_compaction else "")])
+        totals = (view.earlier.report if view.cursor and view.earlier else view.snapshot).session.totals
+        facts.append(
+            [("unpriced" if totals.cost_usd is None else f"{units.dollars(totals.cost_usd)} so far", "")]
+        )
+        if ahead.forecast:
+            facts.append([(f"+{units.tokens(ahead.forecast.growth)} a turn", "")])
+        if now.cached is not None:
+            facts.append([(f"cached {units.percent(now.cached)}", "")])
+        return spread(left, join(facts, _DOT, width - width_of(left) - 2), width)
+
+    def _answers(self, width: int) -> list[Line]:
+        """The biggest thing, what is dead, and what to do where the now pane is out of sight."""
+        view, held = self.view, self.view.holdings
+        if not view.thread.turns:
+            return wrap("The gauge fills with Claude Code's first reply.", width, "dim")
+        line: Line = []
+        if held and (biggest := held.biggest):
+            dead: Line = [("dead weight ", "dim"), (about(held.waste), "warn")] if held.waste else []
+            size = f" {about(biggest.tokens, biggest.measured)} {units.percent(biggest.tokens / held.tokens)}"
+            room = width - len("biggest ") - len(size) - (width_of(dead) + 3 if dead and width > 50 else 0)
+            name = clip([(shorten(biggest.name, room), biggest.category)], room)
+            named = [("biggest ", "dim"), *name, (size, "")]
+            line = [(text, f"{style} @holders") for text, style in join([named, dead], _DOT, width)]
+        if self.inspector.mode == "sides" or self.inspector.focus_id == "now":
+            return [line]
+        ahead = outlook(view.thread, view.turn, self.shell.clock())
+        words = [advice_word(ahead, view), *([(word, "")] for word in ahead.reason.split())]
+        advice = flow(words, width, (" ", ""))
+        if len(advice) > 1 and self.size.height < 14 and self.inspector.mode == "tabs":
+            advice = [[*advice_word(ahead, view), (f" {ahead.reason.partition('. ')[0].rstrip('.')}.", "")]]
+        return [line, *advice]
+
+    def _graph_labels(self) -> tuple[list[Line], list[Line]]:
+        view, axis = self.view, self.graph.axis
+        turn: Line = [
+            (f"turn {view.turn:,}" + (f" of {len(view.thread.turns):,}" if view.cursor else ""), "")
+        ]
+        if self._graph_top is None:
+            return [turn] if view.thread.turns else [], []
+        marks: list[Line] = [[EVENT_MARKS["compaction"], (" compaction", "dim")]]
+        marks += [[("▲", "warn"), (" finding", "dim")], [EVENT_MARKS["cache-miss"], (" miss", "dim")]]
+        zoom = f"zoom: {axis.first:,}–{axis.last:,}" if self.graph.zoom else "zoom"
+        return [turn, *marks], [self.hint("graph", f"graph: {self.graph.kind}"), self.hint("zoom", zoom)]

@@ -1,0 +1,156 @@
+"""Pane 3: the anti-patterns seen, worst first."""
+
+import re
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, NamedTuple
+
+from ctxtop.draw import units
+from ctxtop.draw.line import Line, restyle, shorten, spread, width_of
+from ctxtop.draw.phrases import about, finding_mark, paragraph, sentence
+from ctxtop.model import Finding
+from ctxtop.report.marks import seen_at
+from ctxtop.tui.panes.pane import Pane
+from ctxtop.tui.view import Analysis, View
+from ctxtop.tui.widgets.box import Border
+from ctxtop.tui.widgets.listbox import ListBox
+
+if TYPE_CHECKING:
+    from ctxtop.report.findings import FindingGroup
+
+
+class _Row(NamedTuple):
+    finding: Finding
+    group: "FindingGroup | None"
+    """Set on the row that stands for all of a rule's findings, whose worst is `finding`."""
+
+
+class FindingsPane(Pane, ListBox[_Row]):
+    """Waste that ctxtop has spotted, a row for each rule, the costliest first.
+
+    Each has its tokens, what they have cost, the evidence and a fix. ▲ is certain; △ may yet be withdrawn.
+    Findings overlap, so their costs don't add up. Those that come after the selected turn are dimmed.
+
+    Unfold a rule to see each of its findings. Opening one goes to its turn and shows the text at fault.
+    """
+
+    edge = "edge-findings"
+    filterable = True
+    row_height = 2
+
+    def __init__(self, view: View) -> None:
+        super().__init__("findings", view)
+        self._listed: Analysis | None = None
+        self._unfolded: set[str] = set()
+
+    def sync(self) -> None:
+        if self._listed is not self.view.whole:
+            self._listed = self.view.whole
+            self.reload()
+        else:
+            self.redraw()
+
+    def load(self) -> list[_Row]:
+        rows: list[_Row] = []
+        for group in self._listed.report.groups if self._listed else ():
+            if self.needle:
+                rows += [_Row(f, None) for f in group.findings if self.matches(f.rule, f.subject, f.message)]
+                continue
+            rows.append(_Row(group.worst, group))
+            if group.rule in self._unfolded and group.count > 1:
+                rows += [_Row(finding, None) for finding in group.findings]
+        return rows
+
+    def identity(self, item: _Row) -> Hashable:
+        finding = item.finding
+        return finding.rule if item.group else (finding.rule, finding.thread, finding.turn, finding.subject)
+
+    def reveal(self, finding: Finding) -> None:
+        self._unfolded, self.needle = {finding.rule}, ""
+        self.items = self.load()
+        self.place(max(at for at, row in enumerate(self.items) if row.finding is finding))
+
+    def row(self, item: _Row, width: int) -> list[Line]:
+        finding, group = item
+        figures = group or finding
+        indent = "" if group or self.needle else "  "
+        count = f" ×{group.count:,}" if group and group.count > 1 else ""
+        name: Line = [
+            (indent, ""),
+            finding_mark(finding),
+            (f" {finding.rule}", "bold" if group else ""),
+            (count, ""),
+        ]
+        right: Line = [(about(figures.tokens), ""), (units.dollars(figures.cost_usd).rjust(8), "bold")]
+        subject = shorten(finding.subject, width - width_of(name) - width_of(right) - 3)
+        where = f"turn {finding.turn:,}" + (
+            "" if finding.thread == self.view.thread.id else self._elsewhere(finding)
+        )
+        lines = [
+            spread([*name, (f"  {subject}", "")], right, width),
+            [(f"{indent}  {where} · ", "dim"), *sentence(finding.fix, "dim")],
+        ]
+        earliest = min(f.turn for f in group.findings) if group and self.view.cursor else finding.turn
+        later = finding.thread == self.view.thread.id and earliest > self.view.turn
+        return [restyle(line, "faded") for line in lines] if later else lines
+
+    def footer(self, width: int, height: int) -> list[Line]:
+        if self.selected is None or not (self.has_focus or height >= len(self.items) * 2 + 5):
+            return []
+        finding, room = self.selected.finding, min(height // 2, 8)
+        fix = paragraph(finding.fix, width, "good", max(room // 2, 1))
+        lines = paragraph(finding.message, width, "", room - len(fix)) + fix
+        return [[("─" * width, "faint")], *(lines + [[]] * room)[: max(min(room, 5), len(lines))]]
+
+    def empty(self, width: int) -> list[Line]:
+        if self.needle or self.view.snapshot is None:
+            return super().empty(width) if self.needle else []
+        return [[("No waste spotted." if self._listed else "Looking…", "dim")]]
+
+    def border(self) -> Border:
+        row = self.selected
+        if row is None and not self.needle:
+            return Border([self.title()], self.list_hints() if self.typing else [])
+        hints = [self.hint("next", "next"), self.hint("explain", "explain"), self.hint("copy", "copy fix")]
+        if self.has_focus:
+            hints[0] = self.hint("inspect", "inspect")
+            if row and row.group and row.group.count > 1:
+                hints.insert(1, self.hint("toggle", "fold" if row.group.rule in self._unfolded else "unfold"))
+        total = len(self._listed.report.findings) if self._listed else 0
+        right = self.list_hints() if self.has_focus or self.needle else []
+        return Border([self.title()], [*right, [(f"{total:,}", "dim")]], hints)
+
+    def can(self, action: str) -> bool:
+        if action in ("inspect", "toggle", "explain", "copy"):
+            return self.selected is not None
+        return super().can(action)
+
+    def do_toggle(self) -> None:
+        rule = self.items[self.cursor].finding.rule
+        self._unfolded ^= {rule}
+        self.items = self.load()
+        self.place(next(at for at, row in enumerate(self.items) if row.finding.rule == rule))
+
+    def do_inspect(self) -> None:
+        assert self._listed
+        finding = self.items[self.cursor].finding
+        thread = next(t for t in self._listed.report.session.threads if t.id == finding.thread)
+        if thread.id == self.view.thread.id:
+            self.view.select(seen_at(finding, thread))
+        if finding.blocks:
+            self.inspector.inspect(thread, [thread.blocks[index] for index in finding.blocks])
+        elif thread.id != self.view.thread.id:
+            self.shell.open_session(self._listed.report.session.path, thread=thread.id, turn=finding.turn)
+
+    def do_explain(self) -> None:
+        self.shell.explain(self.items[self.cursor].finding.rule)
+
+    def do_copy(self) -> None:
+        self.shell.copy(re.sub("`([^`]+)`", r"\1", self.items[self.cursor].finding.fix), "the fix")
+
+    def _elsewhere(self, finding: Finding) -> str:
+        assert self._listed
+        return (
+            " of the main thread"
+            if finding.thread == self._listed.report.session.main.id
+            else " of a subagent"
+        )

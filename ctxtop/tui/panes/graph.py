@@ -1,0 +1,126 @@
+"""The context pane's graph: its kind, its zoom, its axis and its marks."""
+
+from collections.abc import Mapping, Sequence
+
+from ctxtop.draw import graph, units
+from ctxtop.draw.graph import BLANK, Axis, Bar
+from ctxtop.draw.line import Line, merge
+from ctxtop.draw.look import Look
+from ctxtop.draw.phrases import EVENT_MARKS, finding_mark
+from ctxtop.model import Event
+from ctxtop.report.timeline import entered
+from ctxtop.tui.view import View
+
+KINDS = ("total", "stacked", "added")
+GUTTER = 5
+_ZOOMS = (5_000, 1_000, 250, 60, 20)
+_CELLS_A_FINDING = 8
+"""Only the worst findings are marked, since a mark in every cell would say nothing."""
+
+
+class Graph:
+    def __init__(self, view: View) -> None:
+        self.kind = KINDS[0]
+        self.zoom: int | None = None
+        """How many turns are in sight; None for all."""
+        self.axis = Axis(1, 1, 1)
+        self._view = view
+        self._drawn_for: tuple[object, ...] = ()
+        self._drawn_from: tuple[object, ...] = ()
+        self._rows: list[Line] = []
+
+    def next_kind(self) -> None:
+        self.kind = KINDS[(KINDS.index(self.kind) + 1) % len(KINDS)]
+
+    def next_zoom(self) -> None:
+        shown = min(self.zoom or len(self._view.thread.turns), len(self._view.thread.turns))
+        self.zoom = next((zoom for zoom in _ZOOMS if zoom < shown * 0.8), None)
+
+    def turn_at(self, x: int) -> int | None:
+        """The one that the column shows."""
+        if not 0 <= x - GUTTER < self.axis.cells:
+            return None
+        turns, values = self.axis.turns(x - GUTTER), self._values()
+        marked = (n for n in turns if any(e.kind == "compaction" for e in self._events().get(n, ())))
+        return next(marked, None) or max(turns, key=lambda turn: values[turn - 1])
+
+    def lines(self, width: int, height: int, look: Look) -> list[Line]:
+        """The last of them holds the marks."""
+        view = self._view
+        assert view.snapshot
+        self.axis = self._panned(max(width - GUTTER, 1))
+        conditions = (self.axis, self.kind, height, look)
+        sources = (view.snapshot.timeline, view.what_if, view.marks)
+        if conditions != self._drawn_for or list(map(id, sources)) != list(map(id, self._drawn_from)):
+            self._rows = [*self._plot(height - 1, look), self._marks()]
+            self._drawn_for, self._drawn_from = conditions, sources
+        cell = self.axis.cell(view.cursor or 0)
+        if cell is None:
+            return [merge(row) for row in self._rows]
+        at = cell + 1
+        return [merge([*row[:at], _under_cursor(*row[at]), *row[at + 1 :]]) for row in self._rows]
+
+    def _values(self) -> Sequence[int]:
+        assert self._view.snapshot
+        timeline = self._view.snapshot.timeline
+        return timeline.added if self.kind == "added" else timeline.sizes
+
+    def _events(self) -> Mapping[int, Sequence[Event]]:
+        return self._view.snapshot.timeline.events if self._view.snapshot else {}
+
+    def _panned(self, room: int) -> Axis:
+        """It stays where it is for as long as the cursor is in sight."""
+        turns, turn = len(self._view.thread.turns), self._view.turn
+        shown = min(self.zoom or turns, turns)
+        first = self.axis.first if self.axis.first <= turn < self.axis.first + shown else turn - shown // 2
+        first = max(min(first, turns - shown + 1), 1)
+        return Axis(first, first + shown - 1, room)
+
+    def _plot(self, height: int, look: Look) -> list[Line]:
+        view, values = self._view, self._values()
+        thread, window = view.thread, view.thread.window
+        peaks = self.axis.peaks(values, graph.columns_per_cell(look, self.kind == "stacked"))
+        bars = [self._bar(turn, values[turn - 1]) for turn in peaks]
+        top = graph.ceiling(max(bar.value for bar in bars), window.gauge)
+        if self.kind == "stacked":
+            bars = [
+                b._replace(parts=thread.turns[n - 1].composition) for b, n in zip(bars, peaks, strict=True)
+            ]
+            rows = graph.stacked(bars, top, height, look)
+        else:
+            rows = graph.area(bars, top, height, window.gauge, look)
+        if self.kind != "added" and window.compact_at and window.compact_at <= top:
+            at = min(int((1 - window.compact_at / top) * height), height - 1)
+            rows[at] = [("┄", "bad faded") if cell == BLANK else cell for cell in rows[at]]
+        labels = {height - 1: "0", 0: units.tokens(top)}
+        if height >= 5:
+            labels[height // 2] = units.tokens(float(f"{top * (1 - height // 2 / height):.2g}"))
+        return [[(labels.get(y, "").rjust(GUTTER - 1) + " ", "dim"), *row] for y, row in enumerate(rows)]
+
+    def _bar(self, turn: int, value: int) -> Bar:
+        view = self._view
+        if self.kind != "added":
+            return Bar(value, value - view.removed(turn))
+        largest = max(entered(view.thread, turn), key=lambda block: block.tokens, default=None)
+        cut = max(view.removed(turn) - view.removed(turn - 1), 0)
+        return Bar(value, value - cut, largest.category if largest else "dim")
+
+    def _marks(self) -> Line:
+        cells = [BLANK] * self.axis.cells
+        spare = max(self.axis.cells // _CELLS_A_FINDING, 3)
+        for turn, findings in self._view.marks.by_turn.items():
+            if (cell := self.axis.cell(turn)) is not None and cells[cell] == BLANK:
+                cells[cell] = finding_mark(findings[0])
+                if not (spare := spare - 1):
+                    break
+        for kind in reversed(EVENT_MARKS):
+            for turn, events in self._events().items():
+                if any(event.kind == kind for event in events) and (cell := self.axis.cell(turn)) is not None:
+                    cells[cell] = EVENT_MARKS[kind]
+        return [(" " * GUTTER, ""), *cells]
+
+
+def _under_cursor(glyph: str, style: str) -> tuple[str, str]:
+    if glyph in " ┄":
+        return "│", "accent"
+    return glyph, f"{style} on:cursor" if glyph in "▲△◆×" else "text on:cursor"

@@ -1,0 +1,166 @@
+"""Pane 2, its other side: what is in the window at the selected turn."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from ctxtop.draw import columns, units
+from ctxtop.draw.columns import Column, number
+from ctxtop.draw.gauge import swatch
+from ctxtop.draw.line import Line, shorten
+from ctxtop.draw.palette import SWATCHES
+from ctxtop.draw.phrases import about
+from ctxtop.report.holders import Holder, Holdings, narrowed
+from ctxtop.tui.panes.pane import Pane
+from ctxtop.tui.view import View
+from ctxtop.tui.widgets.box import Border
+from ctxtop.tui.widgets.listbox import ListBox
+
+_FIRST_FEW = 4
+_OPEN_SHARE = 0.1
+"""A category starts open if it holds this much of the window."""
+_ORDERS: dict[str, Callable[[Holder], float]] = {
+    "size": lambda holder: holder.tokens,
+    "dead": lambda holder: holder.waste,
+    "cost": lambda holder: holder.cost_usd or 0,
+    "age": lambda holder: holder.age,
+    "quiet": lambda holder: holder.quiet or 0,
+}
+
+
+class _Row(NamedTuple):
+    holder: Holder
+    depth: int
+    is_open: bool
+    hidden: Sequence[Holder] = ()
+    """Makes this the row that stands for the rest of `holder`'s children."""
+
+
+class HoldersPane(Pane, ListBox[_Row]):
+    """What is in the window at the selected turn: by category, then by tool, file or command, then by block.
+
+    Age is the turns since it entered, quiet the turns since its file was last mentioned, and cost what
+    carrying it has cost so far. Dead is the part that is certainly repeated, outdated or unused.
+
+    Open a branch to see what is in it, and a block to read its text.
+    """
+
+    orders = tuple(_ORDERS)
+    filterable = True
+
+    def __init__(self, view: View) -> None:
+        super().__init__("holders", view)
+        self._listed: Holdings | None = None
+        self._open: dict[tuple[str, ...], bool] = {}
+        self._whole: set[tuple[str, ...]] = set()
+
+    def sync(self) -> None:
+        if self._listed is not self.view.holdings:
+            self._listed = self.view.holdings
+            self.reload()
+
+    def load(self) -> list[_Row]:
+        if self._listed is None:
+            return []
+        categories: Sequence[Holder] = self._listed.categories
+        if self.needle:
+            categories = narrowed(categories, lambda holder: self.matches(_name(holder)))
+        return list(self._rows(categories, 0))
+
+    def identity(self, item: _Row) -> Hashable:
+        return item.holder.key, bool(item.hidden)
+
+    def header(self, width: int) -> list[Line]:
+        return [columns.heading(self._columns(), width)] if self.items else []
+
+    def row(self, item: _Row, width: int) -> list[Line]:
+        if item.hidden:
+            rest = about(sum(holder.tokens for holder in item.hidden))
+            return [[(f"{'  ' * item.depth}  … {len(item.hidden):,} more, {rest}", "dim")]]
+        return [columns.row(self._columns(), item, width)]
+
+    def empty(self, width: int) -> list[Line]:
+        return super().empty(width) if self.needle else []
+
+    def border(self) -> Border:
+        row, held = self.selected, self._listed
+        opening = self.hint("inspect", "inspect" if row and row.holder.block else "open or close")
+        turn = (
+            f"at turn {held.turn:,}" if held and held.turn <= len(self.view.thread.turns) else "next prompt"
+        )
+        return Border([self.title()], self.list_hints(), [opening], [[(turn, "dim")]] if held else [])
+
+    def can(self, action: str) -> bool:
+        return self.selected is not None if action in ("inspect", "toggle") else super().can(action)
+
+    def do_inspect(self) -> None:
+        block = self.items[self.cursor].holder.block
+        if block:
+            self.shell.inspect_block(self.view.thread, block)
+        else:
+            self.do_toggle()
+
+    def do_toggle(self) -> None:
+        row = self.items[self.cursor]
+        if row.hidden:
+            self._whole.add(row.holder.key)
+        elif row.holder.children:
+            self._open[row.holder.key] = not row.is_open
+            self._whole.discard(row.holder.key)
+        self.reload()
+
+    def _rows(self, holders: Sequence[Holder], depth: int, parent: Holder | None = None) -> Iterator[_Row]:
+        assert self._listed
+        ordered = sorted(holders, key=_ORDERS[self.order], reverse=True)
+        few = parent and depth == 1 and parent.key not in self._whole and not self.needle
+        shown = _FIRST_FEW if few and len(ordered) > _FIRST_FEW + 1 else len(ordered)
+        for holder in ordered[:shown]:
+            large = holder.tokens >= self._listed.tokens * _OPEN_SHARE and len(holder.children) > 1
+            by_default = depth == 0 and (
+                large or bool(self.needle) or (self.order == "dead" and holder.waste > 0)
+            )
+            is_open = bool(holder.children) and self._open.get(holder.key, by_default)
+            yield _Row(holder, depth, is_open)
+            if is_open:
+                yield from self._rows(holder.children, depth + 1, holder)
+        if parent and ordered[shown:]:
+            yield _Row(parent, depth, False, ordered[shown:])
+
+    def _columns(self) -> list[Column[_Row]]:
+        total = max(self._listed.tokens, 1) if self._listed else 1
+
+        def need(name: str, otherwise: int) -> int:
+            return 0 if self.order == name else otherwise
+
+        return [
+            Column("holder", 22, self._label, grow=1),
+            number("tokens", 6, lambda row: about(row.holder.tokens, row.holder.measured)),
+            number("", 4, lambda row: units.percent(row.holder.tokens / total), 1, "dim"),
+            number(
+                "dead",
+                6,
+                lambda row: about(row.holder.waste) if row.holder.waste else "",
+                need("dead", 2),
+                "warn",
+            ),
+            number("age", 4, lambda row: str(row.holder.age), need("age", 5), "dim"),
+            number(
+                "quiet",
+                5,
+                lambda r: "" if r.holder.quiet is None else str(r.holder.quiet),
+                need("quiet", 4),
+                "dim",
+            ),
+            number("cost", 6, lambda row: units.dollars(row.holder.cost_usd), need("cost", 3)),
+        ]
+
+    def _label(self, row: _Row, width: int) -> Line:
+        holder = row.holder
+        fold = "  " * row.depth + ("▾ " if row.is_open else "▸ " if holder.children else "  ")
+        if row.depth == 0:
+            return [(fold, "dim"), swatch(holder.category, self.look), (f" {_name(holder)}", "bold")]
+        count = f" ×{len(holder.children)}" if holder.children else ""
+        return [(fold, "dim"), (shorten(holder.name, width - len(fold) - len(count)), ""), (count, "dim")]
+
+
+def _name(holder: Holder) -> str:
+    return SWATCHES[holder.category].label if len(holder.key) == 1 else holder.name

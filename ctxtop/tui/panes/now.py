@@ -1,0 +1,129 @@
+"""Pane 5: should I compact now?"""
+
+from ctxtop.draw import units
+from ctxtop.draw.gauge import meter
+from ctxtop.draw.line import Line, wrap
+from ctxtop.draw.look import heat
+from ctxtop.draw.phrases import about_dollars, duration, span
+from ctxtop.model import RateLimit
+from ctxtop.report.now import Cache, Outlook, outlook
+from ctxtop.tui.panes.pane import Pane
+from ctxtop.tui.view import View
+from ctxtop.tui.widgets.box import Border
+from ctxtop.tui.widgets.page import Page
+
+_LABEL = 13
+_SECONDS_SHOWN = 60
+"""A countdown by the second repaints every second, so it is kept for the last minute."""
+_LIMITS = {"five_hour": "5-hour limit", "seven_day": "weekly limit"}
+
+
+def advice_word(ahead: Outlook, view: View) -> Line:
+    ended = view.snapshot is not None and view.snapshot.liveness == "ended" and view.cursor is None
+    resuming = ended and view.thread.kind == "main"
+    style = "good" if ahead.advice == "go on" else "warn"
+    return [
+        ("If you resume: " if resuming else "", "dim"),
+        (f"{ahead.advice.upper()}.", f"{style} bold @now_pane"),
+    ]
+
+
+class NowPane(Pane, Page):
+    """Should you go on, compact or clear?
+
+    It shows how far off the automatic compaction is, what the next request will cost, how long the prompt
+    cache lasts and what losing it costs, and after how many turns compacting now would have paid for
+    itself. All are estimates from the latest turns, at list price. The plan's rate limits appear once
+    `ctxtop setup statusline` is in place.
+
+    The copy key gives you a `/compact` command that names what is still in use and what is dead.
+    """
+
+    edge = "edge-now"
+
+    def __init__(self, view: View) -> None:
+        super().__init__("now", view)
+
+    def lines(self, width: int) -> list[Line]:
+        view = self.view
+        if view.snapshot is None:
+            return []
+        ahead = outlook(view.thread, view.turn, self.shell.clock())
+        lines = [advice_word(ahead, view), *wrap(ahead.reason, width)]
+        status = view.snapshot.session.status
+        limits = status.rate_limits if status and view.cursor is None else ()
+        facts = [
+            *(self._limit(limit, width) for limit in limits),
+            *(_facts(ahead) if view.thread.turns else ()),
+        ]
+        rows = [[(label.ljust(_LABEL), "dim"), *value] for label, value in facts if value]
+        window = view.moment.window
+        source = wrap(f"{units.tokens(window.gauge)}, {window.source}", width - _LABEL)
+        rows += [
+            [("window".ljust(_LABEL) if at == 0 else " " * _LABEL, "dim"), *part]
+            for at, part in enumerate(source)
+        ]
+        return lines + [[]] * (len(lines) + len(rows) < self.size.height - 2) + rows
+
+    def border(self) -> Border:
+        if self.view.snapshot is None:
+            return Border([self.title()])
+        then: Line = [(f"at turn {self.view.cursor:,}", "warn")] if self.view.cursor else []
+        return Border([self.title()], [then], [self.hint("copy", "copy /compact")])
+
+    def _limit(self, limit: RateLimit, width: int) -> tuple[str, Line]:
+        left = None if limit.resets_at is None else limit.resets_at - self.shell.clock()
+        if left is not None and left <= 0:
+            return "", []
+        share = limit.used_percent / 100
+        words = f" {units.percent(share)}" + (f", {duration(max(left, 60))} to go" if left else "")
+        bar = meter(share, min(max(width - _LABEL - 16, 0), 12), heat(share))
+        return _LIMITS.get(limit.name, limit.name[: _LABEL - 1]), [*bar, (words, "")]
+
+
+def _facts(ahead: Outlook) -> list[tuple[str, Line]]:
+    facts: list[tuple[str, Line]] = []
+    if ahead.compact_at is None:
+        facts.append(("compacts", [("only when you say", "")]))
+    elif ahead.forecast is None:
+        facts.append(("compacts in", [("too early to tell", "dim")]))
+    else:
+        turns, minutes = ahead.forecast.turns, ahead.forecast.minutes
+        facts.append(
+            ("compacts in", [(span(turns.low, turns.high, "turns"), "bad" if ahead.near_compaction else "")])
+        )
+        if minutes:
+            hours = minutes.high >= 180
+            time = (
+                span(minutes.low / 60, minutes.high / 60, "h")
+                if hours
+                else span(minutes.low, minutes.high, "min")
+            )
+            facts.append(("", [(f"{time} of work", "")]))
+    facts.append(("next request", [(about_dollars(ahead.next_usd), "")]))
+    if ahead.cache:
+        facts += _cache_facts(ahead.cache)
+    if ahead.payback_turns is not None:
+        facts.append(("compact now", [(about_dollars(ahead.compact_usd), "")]))
+        facts.append(("pays back in", [("≈" + units.count(ahead.payback_turns, "turn"), "")]))
+    elif ahead.next_usd is not None:
+        facts.append(("compact now", [("frees too little", "")]))
+    return facts
+
+
+def _cache_facts(cache: Cache) -> list[tuple[str, Line]]:
+    left, extra = cache.seconds_left, about_dollars(cache.lapse_usd)
+    if cache.lapsed:
+        return [
+            ("cache", [("lapsed", "bad"), (f", adds {extra}" if cache.lapse_usd is not None else "", "")])
+        ]
+    if left is None:
+        state = (f"lasts {cache.ttl // 60} min", "")
+    elif left < _SECONDS_SHOWN:
+        state = (f"lapses in {left:.0f}s", "bad")
+    else:
+        state = (f"warm, {left // 60:.0f} min left", "good")
+    return [
+        ("cache", [state]),
+        ("if it lapses", [(f"{extra} more" if cache.lapse_usd is not None else extra, "")]),
+    ]

@@ -1,0 +1,42 @@
+"""What the five panes have in common: the view that they show, and their titles."""
+
+from typing import TYPE_CHECKING, cast
+
+from ctxtop.draw.line import Line, join
+from ctxtop.tui.view import View
+from ctxtop.tui.widgets.box import Box
+
+if TYPE_CHECKING:
+    from ctxtop.tui.screens.inspector import InspectorScreen
+
+_RAISED = str.maketrans("12345", "¹²³⁴⁵")
+_TABS = ("turns", "holders", "findings", "savings", "now")
+
+
+class Pane(Box):
+    def __init__(self, id: str, view: View) -> None:
+        super().__init__(id=id)
+        self.view = view
+
+    @property
+    def inspector(self) -> "InspectorScreen":
+        return cast("InspectorScreen", self.screen)
+
+    def sync(self) -> None:
+        """The view has changed."""
+        self.redraw()
+
+    def title(self) -> Line:
+        """Its name after its key, among those of the panes that share its place."""
+        if self.inspector.mode == "tabs" and self.id != "context":
+            return join(map(self._tab, _TABS))
+        return join(map(self._tab, _TABS[:2] if self.id in _TABS[:2] else (self.id or "",)))
+
+    def _tab(self, name: str) -> Line:
+        style = self.heading("")[0][1] if name == self.id else "dim"
+        if name == "holders":
+            return self.hint("holders", name, style)
+        action = "holders" if name == "turns" and self.id == "holders" else f"{name}_pane"
+        key = "".join(self.shell.keymap.keys(f"{name}_pane")[:1])
+        mark = key.translate(_RAISED) if key.isdigit() else f"{key} "
+        return [(mark, f"key @{action}"), (name, f"{style} @{action}")]

@@ -1,0 +1,260 @@
+"""Pane 4: what each remedy would have saved."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, NamedTuple
+
+from ctxtop.draw import columns, units
+from ctxtop.draw.columns import Column, number
+from ctxtop.draw.gauge import meter
+from ctxtop.draw.line import Line, flow, join, restyle
+from ctxtop.draw.phrases import about_dollars, paragraph
+from ctxtop.levers import LEVERS, setting_of
+from ctxtop.tui.panes.pane import Pane
+from ctxtop.tui.view import Analysis, View
+from ctxtop.tui.widgets.box import Border
+from ctxtop.tui.widgets.listbox import ListBox
+
+if TYPE_CHECKING:
+    from ctxtop.report.savings import LeverSaving, Priced
+
+_RISKS = {"none": "good", "low": "good", "medium": "warn", "high": "bad"}
+
+
+class _Row(NamedTuple):
+    name: str
+    priced: "Priced"
+    lever: "LeverSaving | None"
+    """None for a tier."""
+    members: tuple[str, ...] = ()
+
+
+class SavingsPane(Pane, ListBox[_Row]):
+    """What each lever would have saved up to the selected turn, by replaying the session.
+
+    Gross is the tokens removed, at the price of reading them from the cache. Net also counts what is
+    written to the cache, so it can be higher, or below zero. A ! warns that acting at once would lose money.
+    All are estimates. Levers overlap, so never add them up: the tiers below them, or any set that you
+    toggle, are replayed together. Risk is to the quality of the work, which is not priced.
+
+    A toggled lever dims what it would remove from the gauge and the graph.
+    """
+
+    edge = "edge-savings"
+
+    def __init__(self, view: View) -> None:
+        super().__init__("savings", view)
+        self._listed: Analysis | None = None
+
+    def sync(self) -> None:
+        if self._listed is not self.view.so_far:
+            self._listed = self.view.so_far
+            self.reload()
+        else:
+            self.redraw()
+
+    def load(self) -> list[_Row]:
+        if self._listed is None or not self._listed.report.savings.token_turns:
+            return []
+        savings = self._listed.report.savings
+        levers = [_Row(lever.lever, lever, lever) for lever in savings.levers]
+        return levers + [_Row(tier.tier, tier, None, tier.levers) for tier in savings.tiers]
+
+    def identity(self, item: _Row) -> Hashable:
+        return item.name if self.has_focus else None
+
+    def header(self, width: int) -> list[Line]:
+        if not self.items:
+            return []
+        assert self._listed
+        lines = [columns.heading(self._columns(), width)]
+        if guard := self._listed.report.savings.guard:
+            saved = f"{about_dollars(guard.net_usd)}, ≈{units.tokens(guard.token_turns)} token-turns"
+            lines.insert(0, [("the guard has saved ", "dim"), (saved, "good")])
+        return lines
+
+    def row(self, item: _Row, width: int) -> list[Line]:
+        line = columns.row(self._columns(), item, width)
+        idle = not item.priced.saving.token_turns and not item.priced.saving.net_usd
+        return [restyle(line, "dim") if idle and item.name not in self.view.pulled else line]
+
+    def footer(self, width: int, height: int) -> list[Line]:
+        row = self.selected
+        if row is None:
+            return []
+        together = self._together(width)
+        roomy = height >= len(self.items) + 9
+        if not (self.has_focus or roomy):
+            return together or ([[(row.lever.command, "accent")]] if row.lever and row.lever.command else [])
+        room = max(min(height // 2, 7), height - len(self.items) - 3) - len(together)
+        details = self._details(row, width)[:room]
+        return [[("─" * width, "faint")], *details, *[[]] * (room - len(details)), *together]
+
+    def empty(self, width: int) -> list[Line]:
+        if self.view.snapshot is None:
+            return []
+        return [[("Nothing to replay yet." if self._listed else "Replaying…", "dim")]]
+
+    def border(self) -> Border:
+        row = self.selected
+        if row is None or self._listed is None:
+            return Border([self.title()])
+        hints = [self.hint("toggle", "what if")]
+        if self.has_focus:
+            if self._dialled(row):
+                hints.append([*self.hint("dial_down", ""), *self.hint("dial_up", "dial")])
+            hints += [self.hint("explain", "explain"), self.hint("copy", "copy")]
+        cursor, cost = self._listed.cursor, self._listed.report.savings.cost_usd
+        scope: Line = [(f"to turn {cursor:,}", "warn")] if cursor else []
+        of: Line = [(f"≈ saved of {units.dollars(cost)}" if cost is not None else "unpriced", "dim")]
+        return Border([self.title()], [scope, of], hints, [[("quality not priced", "dim")]])
+
+    def can(self, action: str) -> bool:
+        if action in ("dial_up", "dial_down"):
+            return self.selected is not None and self._dialled(self.selected)
+        if action in ("toggle", "inspect", "explain", "copy"):
+            return self.selected is not None
+        return super().can(action)
+
+    def clicked(self, x: int, y: int, double: bool) -> None:
+        super().clicked(x, y, double=False)
+        if self.selected and self.row_at(y) is not None and (double or x < 4):
+            self.do_toggle()
+
+    def do_toggle(self) -> None:
+        self.view.toggle(self.items[self.cursor].name)
+
+    def do_dial_up(self) -> None:
+        self._turn_dial(+1)
+
+    def do_dial_down(self) -> None:
+        self._turn_dial(-1)
+
+    def do_explain(self) -> None:
+        self.shell.explain(self.items[self.cursor].name)
+
+    do_inspect = do_explain
+
+    def do_copy(self) -> None:
+        row = self.items[self.cursor]
+        if row.lever and row.lever.command:
+            self.shell.copy(row.lever.command, "the command")
+        else:
+            self.shell.notify(f"No command pulls {row.name}. " + (row.lever.how if row.lever else ""))
+
+    @staticmethod
+    def _dialled(row: _Row) -> bool:
+        return row.lever is not None and row.lever.setting is not None
+
+    def _setting(self, name: str) -> int | str | None:
+        """Where the dial stands now, though the figures may still be those of where it stood."""
+        assert self.view.snapshot
+        return setting_of(name, self.view.settings, self.view.snapshot.session.main)
+
+    def _turn_dial(self, direction: int) -> None:
+        name = self.items[self.cursor].name
+        dial, setting = LEVERS[name].dial, self._setting(name)
+        if dial and setting is not None:
+            self.view.set_dial(name, dial.step(setting, direction))
+
+    def _columns(self) -> list[Column[_Row]]:
+        figures: list[Column[_Row]]
+        if self._listed and self._listed.report.savings.cost_usd is None:
+            figures = [
+                number("token-turns", 11, lambda row: "≈" + units.tokens(row.priced.saving.token_turns))
+            ]
+        else:
+            figures = [
+                number("gross", 7, lambda row: units.dollars(row.priced.saving.gross_usd), 2, "dim"),
+                Column("net ", 8, _net, right=True),
+                number("", 4, lambda row: units.percent(row.priced.share), 3),
+                Column("", 3, self._bar, need=4, grow=1),
+            ]
+        return [
+            Column("  lever", 17, self._label),
+            number(
+                "dial", 4, lambda row: _dial_text(row.name, self._setting(row.name)) if row.lever else "", 1
+            ),
+            *figures,
+            Column(
+                "risk",
+                6,
+                lambda row, _: [(row.lever.risk, _RISKS[row.lever.risk]) if row.lever else ("tier", "dim")],
+                1,
+            ),
+        ]
+
+    def _label(self, row: _Row, width: int) -> Line:
+        on = row.name in self.view.pulled
+        return [("✓ ", "good bold") if on else ("· ", "dim"), (row.name, "good" if on else "")]
+
+    def _bar(self, row: _Row, width: int) -> Line:
+        best = max(other.priced.share or 0 for other in self.items)
+        share = row.priced.share or 0
+        return meter(
+            abs(share) / best if best > 0 and abs(share) >= 0.001 else 0,
+            width,
+            "good" if share > 0 else "bad",
+        )
+
+    def _together(self, width: int) -> list[Line]:
+        what_if = self.view.what_if_so_far
+        if not self.view.pulled:
+            return []
+        label: Line = [(f"✓ {len(self.view.pulled)} toggled:", "good bold")]
+        if what_if is None:
+            return [[*label, (" replaying…", "dim")]]
+        saving = what_if.saving
+        figures = [
+            f"net {about_dollars(saving.net_usd)} ({units.percent(what_if.share)})",
+            f"gross {about_dollars(saving.gross_usd)}",
+            f"≈{units.tokens(saving.token_turns)} token-turns",
+        ]
+        return [join([label, *([(figure, "")] for figure in figures)], width=width)]
+
+    def _details(self, row: _Row, width: int) -> list[Line]:
+        assert self._listed
+        if row.lever is None:
+            lines = paragraph(f"{', '.join(row.members)}: replayed together.", width)
+        else:
+            lines = paragraph(f"{LEVERS[row.name].summary} {row.lever.how}", width)
+        if row.priced.loses_at_once:
+            loss = about_dollars(-(row.priced.saving.eager_usd or 0))
+            lines[:0] = paragraph(f"! Acting at once would lose {loss}.", width, "bad")
+        if self._dialled(row):
+            self.view.want_curve(row.name)
+            lines += flow(self._curve(row.name), width)
+        reach = units.percent(self._listed.report.savings.reach)
+        return lines + paragraph(
+            f"Levers on tool results can reach {reach} of all that was sent.", width, "dim"
+        )
+
+    def _curve(self, name: str) -> list[Line]:
+        now = self._setting(name)
+        return [
+            [
+                (_dial_text(name, stop), "accent bold reverse" if stop == now else "dim"),
+                (
+                    " "
+                    + (
+                        units.tokens(saving.token_turns)
+                        if saving.net_usd is None
+                        else units.dollars(saving.net_usd)
+                    ),
+                    "",
+                ),
+            ]
+            for stop, saving in self.view.curves.get(name, ())
+        ]
+
+
+def _net(row: _Row, width: int) -> Line:
+    net = row.priced.saving.net_usd
+    style = "bad" if net is not None and net <= -0.005 else "bold"
+    return [(units.dollars(net), style), ("!" if row.priced.loses_at_once else " ", "bad bold")]
+
+
+def _dial_text(name: str, setting: int | str | None) -> str:
+    dial = LEVERS[name].dial
+    if dial is None or not isinstance(setting, int):
+        return str(setting or "")
+    return units.tokens(setting) + ("%" if dial.unit == "percent" else "")

@@ -1,0 +1,291 @@
+"""The five panes, and the keys that move through time."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+from textual.app import ComposeResult
+from textual.geometry import NULL_OFFSET, NULL_SPACING, Size
+from textual.layout import ArrangeResult, Layout, WidgetPlacement
+from textual.screen import Screen
+from textual.widget import Widget
+
+from ctxtop.model import Block, Thread
+from ctxtop.report.timeline import entered, leading
+from ctxtop.tui.layout import Mode, mode_of, places
+from ctxtop.tui.panes.context import ContextPane
+from ctxtop.tui.panes.findings import FindingsPane
+from ctxtop.tui.panes.holders import HoldersPane
+from ctxtop.tui.panes.now import NowPane
+from ctxtop.tui.panes.pane import Pane
+from ctxtop.tui.panes.savings import SavingsPane
+from ctxtop.tui.panes.turns import TurnsPane
+from ctxtop.tui.shell import Shell
+from ctxtop.tui.view import View
+from ctxtop.tui.widgets.keybar import KeyBar
+
+if TYPE_CHECKING:
+    from ctxtop.report.session import SessionReport
+
+_BAR = {
+    "help": "help", "quit": "quit", "sessions": "sessions", "export": "export", "map": "map",
+    "agents": "agents", "fleet": "Fleet", "next_pane": "panes", "theme": "theme",
+}  # fmt: skip
+_NEED_A_TURN = (
+    "left", "right", "up", "down", "first", "last", "page_up", "page_down", "inspect", "follow", "copy",
+    "next", "previous", "next_compaction", "previous_compaction", "graph", "zoom", "map",
+)  # fmt: skip
+_PAGE = 20
+
+
+class _Places(Layout):
+    name = "places"
+
+    def arrange(
+        self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True
+    ) -> ArrangeResult:
+        screen = cast(InspectorScreen, parent.screen)
+        regions = places(size.width, size.height + 1, screen.focus_id, screen.listing)
+        if screen.view.snapshot is None and screen.nothing_found:
+            regions = {"context": size.region}
+        shown = (child for child in children if child.id in regions)
+        return [WidgetPlacement(regions[child.id or ""], NULL_OFFSET, NULL_SPACING, child) for child in shown]
+
+
+class _Panes(Widget):
+    DEFAULT_CSS = "_Panes { height: 1fr; overflow: hidden; }"
+
+    @property
+    def layout(self) -> Layout:
+        return _Places()
+
+
+class InspectorScreen(Screen[None]):
+    AUTO_FOCUS = ""
+
+    def __init__(self, view: View) -> None:
+        super().__init__()
+        self.view = view
+        self.focus_id = self.listing = "turns"
+        self.nothing_found = False
+        self.context, self.turns, self.findings = ContextPane(view), TurnsPane(view), FindingsPane(view)
+        self.now = NowPane(view)
+        panes = (self.context, self.turns, HoldersPane(view), self.findings, SavingsPane(view), self.now)
+        self.panes: dict[str, Pane] = {pane.id or "": pane for pane in panes}
+        self._holder = _Panes(*panes)
+        self._bar = KeyBar(_BAR)
+        self._arranged_as: Mode = "sides"
+
+    @property
+    def shell(self) -> Shell:
+        return cast(Shell, self.app)
+
+    @property
+    def mode(self) -> Mode:
+        return mode_of(*self.app.size)
+
+    def compose(self) -> ComposeResult:
+        yield self._holder
+        yield self._bar
+
+    def on_mount(self) -> None:
+        self._fit()
+        self.show(self.focus_id)
+        self.watch(self, "focused", self._follow_focus, init=False)
+        self.sync()
+
+    def on_resize(self) -> None:
+        self._fit()
+
+    def on_screen_resume(self) -> None:
+        self.sync()
+
+    def sync(self) -> None:
+        snapshot = self.view.snapshot
+        if snapshot and self.nothing_found:
+            self.nothing_found = False
+            self.show("context" if self.mode == "gauge" else self.listing)
+        if self.is_attached:
+            self._bar.remark = list(self._remarks())[:1]
+            self._bar.redraw()
+            for pane in self.panes.values():
+                pane.sync()
+
+    def tick(self) -> None:
+        for canvas in (self.context, self.now, self._bar):
+            canvas.redraw()
+
+    def show(self, name: str) -> None:
+        """Give a pane the focus, and the place that goes with it."""
+        self.focus_id = name
+        if name in ("turns", "holders"):
+            self.listing = name
+        self._holder._clear_arrangement_cache()
+        self._holder.refresh(layout=True)
+        self.set_focus(self.panes[name], scroll_visible=False)
+        self.context.redraw()
+
+    def show_nothing(self) -> None:
+        self.nothing_found = True
+        self.show("context")
+
+    def inspect(self, thread: Thread, blocks: Sequence[Block], first: Block | None = None) -> None:
+        from ctxtop.tui.screens.inspect import InspectScreen
+
+        findings = self.view.whole.report.findings if self.view.whole else ()
+        self.app.push_screen(InspectScreen(thread, blocks, first or blocks[0], findings))
+
+    def open_with_report(self, screen: Callable[["SessionReport"], Screen[Any]]) -> None:
+        self.view.when_analysed(lambda report: self.is_active and self.app.push_screen(screen(report)))
+
+    def can(self, action: str) -> bool:
+        if action in _NEED_A_TURN:
+            return self.view.snapshot is not None and bool(self.view.thread.turns)
+        if action == "back":
+            return self.view.snapshot is not None and (
+                bool(self.view.cursor) or self.view.thread.kind != "main"
+            )
+        return not self.nothing_found
+
+    def _fit(self) -> None:
+        if self.mode == "gauge" != self._arranged_as:
+            self.show("context")
+        elif (
+            self._arranged_as == "gauge" != self.mode
+            and self.focus_id == "context"
+            and not self.nothing_found
+        ):
+            self.show(self.listing)
+        self._arranged_as = self.mode
+
+    def _follow_focus(self, focused: Widget | None) -> None:
+        if isinstance(focused, Pane) and focused is self.focused and focused.id != self.focus_id:
+            self.show(focused.id or "")
+
+    def _remarks(self) -> Iterator[tuple[str, str]]:
+        if snapshot := self.view.snapshot:
+            if snapshot.notice:
+                yield snapshot.notice.partition(":")[0], "warn @help"
+            if skipped := snapshot.session.diagnostics.skipped_lines:
+                yield f"{skipped:,} unreadable {'line' if skipped == 1 else 'lines'} skipped", "warn @help"
+            yield "≈ marks an estimate", "dim"
+
+    def _step_among(self, turns: Sequence[int], direction: int, what: str) -> int | None:
+        here = self.view.turn
+        at = bisect_right(turns, here) if direction > 0 else bisect_left(turns, here) - 1
+        if not turns:
+            self.notify(f"There is no {what} in this thread.")
+            return None
+        self.view.select(turn := turns[at % len(turns)])
+        return turn
+
+    def _step_finding(self, direction: int) -> None:
+        by_turn = self.view.marks.by_turn
+        if self.view.whole and (turn := self._step_among(sorted(by_turn), direction, "finding")):
+            self.findings.reveal(by_turn[turn][0])
+
+    def _step_compaction(self, direction: int) -> None:
+        assert self.view.snapshot
+        if self._step_among(self.view.snapshot.timeline.compactions(), direction, "compaction"):
+            self.show("turns" if self.mode != "gauge" else self.focus_id)
+
+    def _step_pane(self, direction: int) -> None:
+        order = ("context", self.listing, "findings", "savings", "now")
+        self.show(order[(order.index(self.focus_id) + direction) % len(order)])
+
+    def do_inspect(self) -> None:
+        thread, turn = self.view.thread, self.turns.turn
+        assert self.view.snapshot
+        if turn in self.view.snapshot.timeline.compactions():
+            from ctxtop.tui.screens.compaction import CompactionScreen
+
+            self.open_with_report(lambda report: CompactionScreen(report, thread, turn))
+        elif blocks := entered(thread, turn):
+            self.inspect(thread, blocks, leading(blocks))
+
+    def do_copy(self) -> None:
+        from ctxtop.report.compact_instruction import compact_instruction
+
+        self.shell.copy(compact_instruction(self.view.thread, self.view.turn), "a /compact instruction")
+
+    def do_back(self) -> None:
+        assert self.view.snapshot
+        if self.view.cursor:
+            self.view.select(None)
+        else:
+            self.shell.open_session(self.view.snapshot.session.path)
+
+    def do_left(self) -> None:
+        self.view.select(self.view.moment.turn - 1)
+
+    def do_right(self) -> None:
+        self.view.select(self.view.moment.turn + 1)
+
+    do_up, do_down = do_left, do_right
+
+    def do_page_up(self) -> None:
+        self.view.select(self.view.turn - _PAGE)
+
+    def do_page_down(self) -> None:
+        self.view.select(self.view.turn + _PAGE)
+
+    def do_first(self) -> None:
+        self.view.select(1)
+
+    def do_follow(self) -> None:
+        self.view.select(None)
+
+    do_last = do_follow
+
+    def do_next(self) -> None:
+        self._step_finding(+1)
+
+    def do_previous(self) -> None:
+        self._step_finding(-1)
+
+    def do_next_compaction(self) -> None:
+        self._step_compaction(+1)
+
+    def do_previous_compaction(self) -> None:
+        self._step_compaction(-1)
+
+    def do_graph(self) -> None:
+        self.context.graph.next_kind()
+        self.context.redraw()
+
+    def do_zoom(self) -> None:
+        self.context.graph.next_zoom()
+        self.context.redraw()
+
+    def do_holders(self) -> None:
+        in_sight = self.mode == "sides" or self.focus_id == self.listing
+        self.show("turns" if self.listing == "holders" and in_sight else "holders")
+
+    def do_context_pane(self) -> None:
+        self.show("context")
+
+    def do_turns_pane(self) -> None:
+        self.show("turns" if self.focus_id == "holders" else self.listing)
+
+    def do_findings_pane(self) -> None:
+        self.show("findings")
+
+    def do_savings_pane(self) -> None:
+        self.show("savings")
+
+    def do_now_pane(self) -> None:
+        self.show("now")
+
+    def do_next_pane(self) -> None:
+        self._step_pane(+1)
+
+    def do_previous_pane(self) -> None:
+        self._step_pane(-1)
+
+    def do_explain(self) -> None:
+        """From a pane that has nothing of its own to explain."""
+        here = self.view.marks.by_turn.get(self.view.turn, ()) if self.view.snapshot else ()
+        if finding := next(iter(here), None) or (self.findings.selected and self.findings.selected.finding):
+            self.shell.explain(finding.rule)
+        else:
+            self.shell.call_later(self.shell.perform, "help")
