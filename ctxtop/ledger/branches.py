@@ -14,7 +14,6 @@ class Group:
     parent: "Group | None"
     era: int
     """How many compactions came before it."""
-    is_prompt: bool = False
     depth: int = -1
     """Its place on the live branch; -1 while it is off it."""
     blocks: list[int] = field(default_factory=list)
@@ -52,7 +51,7 @@ class Branches:
         if home is None or (home.depth < 0 and home is not self._tip):
             parent = self._parent_of(row)
             if row.is_prompt or (row.parts and parent is not self._tip and parent is not self.top):
-                home = Group(parent, self._era, row.is_prompt)
+                home = Group(parent, self._era)
                 self._loose.append(home)
             else:
                 home = parent

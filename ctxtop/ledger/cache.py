@@ -1,9 +1,14 @@
 """Cache misses: a request that wrote again what the one before had already sent."""
 
-from ctxtop.model import Event, Turn
+from ctxtop.model import Event, Turn, Usage
 
 MISS_TOKENS = 5_000
 FIVE_MINUTES, ONE_HOUR = 300, 3_600
+
+
+def is_intact(before: Usage | None, usage: Usage | None) -> bool:
+    """All that the last request cached was read again, so nothing can have left the middle of it."""
+    return bool(before and usage and 0 < before.cache_read + before.cache_write <= usage.cache_read)
 
 
 def miss(before: Turn, turn: Turn, reported: str | None, change: str | None) -> Event | None:

@@ -47,8 +47,13 @@ def clear(window: Residency, mark: Clearing, turn: int) -> int:
     )
 
 
-def bears_out(window: Residency, pending: list[Entry], fork: Fork, prompt: int | None) -> bool:
-    """Whether the prompt fits the parent links at least as well as it fits the file's order."""
+def bears_out(
+    window: Residency, pending: list[Entry], fork: Fork, prompt: int | None, cache_intact: bool
+) -> bool:
+    """Whether the prompt fits the parent links better than it fits the file's order.
+
+    A close call goes to the links, unless they drop something that was just read from the cache.
+    """
     if prompt is None:
         return True
     incoming = expected(pending)
@@ -56,7 +61,8 @@ def bears_out(window: Residency, pending: list[Entry], fork: Fork, prompt: int |
     gone = sum(window.size_of(index) for group in fork.dropped for index in group.blocks)
     back = sum(block.spans[-1].tokens for block in _returning(window, fork))
     by_links = window.total - gone + back + expected(_on_branch(pending, fork))
-    return abs(prompt - by_links) <= abs(prompt - in_order) + _ESTIMATE_NOISE * incoming
+    benefit = _ESTIMATE_NOISE * incoming * (-1 if cache_intact and fork.dropped else 1)
+    return abs(prompt - by_links) <= abs(prompt - in_order) + benefit
 
 
 def rewind(window: Residency, pending: list[Entry], fork: Fork, turn: int) -> tuple[list[Entry], int]:

@@ -5,32 +5,22 @@
 
 from operator import mul
 
-FEATURES = (
-    "bytes",
-    "capitals",
-    "digits",
-    "spaces",
-    "newlines",
-    "punctuation",
-    "non-ASCII",
-    "words",
-    "indent",
-)
+# Tokens for each byte, and more or less for each capital, digit, space, punctuation mark, pair of
+# marks and run of three digits.
 WEIGHTS = {
-    "new": (0.3, 0.5, 0.5, 0.0, 0.5, 0.5, 0.0, 0.0, 0.0),
-    "old": (0.2, 0.4, 0.5, 0.0, 0.5, 0.5, 0.0, 0.0, 0.0),
+    "new": (0.32, 0.67, 0.778, -0.311, 1.183, -1.626, -1.544),
+    "old": (0.182, 0.118, 1.098, -0.055, 1.409, -2.411, -1.753),
 }
 # What the API wraps round a call or a result, in tokens.
-FRAMES = {"new": {"result": 20, "call": 45}, "old": {"result": 15, "call": 45}}
+FRAMES = {"new": {"result": 3, "call": 77}, "old": {"result": 12, "call": 61}}
 # Tokens of thinking for a byte of its signature, and the bytes that any signature has.
-SIGNATURE = {"new": (0.3, 300), "old": (0.2, 300)}
+SIGNATURE = {"new": (0.267, 314), "old": (0.178, 118)}
 
 
 def _classes() -> bytes:
-    table = bytearray(b"." * 128 + b"u" * 128)
+    table = bytearray(b"." * 128 + b"a" * 128)
     table[97:123], table[65:91], table[48:58] = b"a" * 26, b"A" * 26, b"0" * 10
-    table[32] = 32
-    table[9] = table[10] = table[13] = 10
+    table[9], table[10], table[13], table[32] = b"aaa "
     return bytes(table)
 
 
@@ -39,17 +29,7 @@ _CLASSES = _classes()
 
 def features(text: bytes) -> tuple[int, ...]:
     count = text.translate(_CLASSES).count
-    return (
-        len(text),
-        count(65),
-        count(48),
-        count(32),
-        count(10),
-        count(46),
-        count(117),
-        count(b" a"),
-        count(b"  "),
-    )
+    return len(text), count(65), count(48), count(32), count(46), count(b".."), count(b"000")
 
 
 def weigh(counts: tuple[int, ...], tokenizer: str) -> float:

@@ -24,6 +24,7 @@ class Inbox:
         self.names_instructions = False
         self.rendered = False
         self._early_results: dict[str, tuple[Part, bytes]] = {}
+        self._answered: set[str] = set()
         self._schemas: dict[str, Entry] = {}
 
     def add(self, row: Row, group: Group, turn: int, after_compaction: bool) -> list[Entry]:
@@ -31,7 +32,7 @@ class Inbox:
         self.rendered |= row.rendered
         entries = []
         for position, part in enumerate(row.parts):
-            if part.unrendered and self.rendered:
+            if (part.unrendered and self.rendered) or self._is_repeat(part, group):
                 continue
             entry = Entry.of(row, position, group)
             kind = part.kind
@@ -57,15 +58,24 @@ class Inbox:
             if entry.part.kind == "schema" and entry.part.opaque:
                 self._describe_schema(entry, repeated=False)
 
+    def _is_repeat(self, part: Part, group: Group) -> bool:
+        """History can be written again under new row ids."""
+        if part.kind == "result":
+            return part.tool_use_id in self._answered
+        known = self.calls.get(part.call.id) if part.call and part.call.id else None
+        return known is not None and known[1] is group
+
     def _call(self, part: Part, call: Call, group: Group, turn: int) -> None:
         self.calls[call.id] = (call, group)
+        self._answered.discard(call.id)
         if call.action == "read":
             for path in call.paths:
                 self.mentions.watch(path, turn)
         elif call.action == "agent" and part.content:
             self.agent_prompts.setdefault(part.content.digest, []).append(call.id)
         if early := self._early_results.pop(call.id, None):
-            result, result.text = early
+            result = early[0]
+            result.text = early[1]
             self._result(result)
             result.text = b""
 
@@ -73,6 +83,8 @@ class Inbox:
         if known := self.calls.get(part.tool_use_id):
             call = part.call = known[0]
             part.name, part.label = call.tool, call.subject or call.tool
+            if call.id:
+                self._answered.add(call.id)
         else:
             part.label = part.label or "result of a call that is not in the transcript"
             if len(self._early_results) == _MAX_EARLY_RESULTS:

@@ -26,9 +26,10 @@ class Arrival:
     opening: bool
     """No earlier request reported a prompt."""
     after_compaction: bool
+    cache_intact: bool
 
 
-def admit(window: Residency, arrival: Arrival, prompt: int | None, cache_intact: bool) -> int:
+def admit(window: Residency, arrival: Arrival, prompt: int | None) -> int:
     """Size the entries and let them in. Returns the tokens of a shrink that nothing marks."""
     growth = None if prompt is None else prompt - window.total
     entries = share.sent(arrival.entries, None if arrival.opening else growth)
@@ -39,7 +40,7 @@ def admit(window: Residency, arrival: Arrival, prompt: int | None, cache_intact:
         if arrival.opening and growth >= 0:
             left = share.share_opening(entries, growth, any(e.part.kind == "definition" for e in entries))
         else:
-            left = share.share_growth(entries, growth, cache_intact)
+            left = share.share_growth(entries, growth, arrival.cache_intact)
         if left < 0:
             shrunk = -left
             left = _make_room(window, arrival, entries, shrunk, prompt)

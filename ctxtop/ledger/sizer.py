@@ -36,9 +36,12 @@ class Sizer:
         self._ratio = _Ratio()
         self._reply_ratio = _Ratio()
 
-    def use(self, tokenizer: str) -> None:
-        if tokenizer != self.tokenizer:
+    def use(self, tokenizer: str) -> bool:
+        """Returns whether it is another one, of which nothing has been learnt."""
+        changed = tokenizer != self.tokenizer
+        if changed:
             self.tokenizer, self._ratio, self._reply_ratio = tokenizer, _Ratio(), _Ratio()
+        return changed
 
     def size(self, entries: Iterable[Entry]) -> None:
         tokenizer = self.tokenizer
@@ -57,11 +60,13 @@ class Sizer:
                 estimate += image_tokens(width, height, tokenizer)
             entry.estimate = max(estimate, 1.0)
 
-    def learn(self, entry: Entry) -> None:
-        """From a measured entry whose text is all there is to it."""
-        part = entry.part
-        if entry.raw >= _SAMPLE_TOKENS[0] and not (part.opaque or part.images or part.unseen_tokens):
-            if part.kind == "result":
+    def learn(self, entries: Iterable[Entry]) -> None:
+        """From the measured entries whose text is all there is to them."""
+        for entry in entries:
+            part = entry.part
+            if entry.raw < _SAMPLE_TOKENS[0] or entry.basis != "measured":
+                continue
+            if part.kind == "result" and not (part.opaque or part.images):
                 self._ratio.add(entry.tokens, entry.raw)
             elif part.kind in ("call", "reply"):
                 self._reply_ratio.add(entry.tokens, entry.raw)

@@ -1,9 +1,10 @@
-"""Freeze a session's thread ledgers: their windows, their links to each other, and the totals."""
+"""Freeze a session's thread ledgers: with their windows, and the totals."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ctxtop.ledger.agents import Callers
 from ctxtop.ledger.context import Context
 from ctxtop.ledger.entry import Entry
 from ctxtop.ledger.estimate import estimate
@@ -11,8 +12,7 @@ from ctxtop.ledger.sources import MAIN, Source
 from ctxtop.ledger.thread import ThreadLedger
 from ctxtop.ledger.totals import Tally, output_of
 from ctxtop.ledger.window import resolve_window
-from ctxtop.model import CATEGORIES, Block, ClientStatus, Request, Thread, Totals, Window
-from ctxtop.pricing.ids import normalise
+from ctxtop.model import Block, ClientStatus, Request, Thread, Totals, Window
 from ctxtop.transcript import instructions, layout
 from ctxtop.transcript.attachments import instruction_file
 from ctxtop.transcript.client_settings import ClientSettings
@@ -40,8 +40,8 @@ class Freezer:
         context, config_dir = self._context, self._config_dir
         before = (vars(self._client), self.status)
         project = self._main.reader.decoder.project
-        self._client = ClientSettings(config_dir and str(config_dir), project, context.environ)
-        self.status = context.state_dir and read_status(context.state_dir, self._main.path.stem)
+        self._client = ClientSettings(str(config_dir) if config_dir else None, project, context.environ)
+        self.status = read_status(context.state_dir, self._main.path.stem) if context.state_dir else None
         changed = before != (vars(self._client), self.status)
         if changed:
             self._frozen.clear()
@@ -55,11 +55,14 @@ class Freezer:
     def freeze(self, sources: Sequence[Source]) -> tuple[tuple[Thread, ...], tuple[Request, ...], Totals]:
         ledgers = [(name, ledger, source) for source in sources for name, ledger in source.threads.items()]
         ledgers.sort(key=lambda item: (item[0] != MAIN, item[1].started or 0, item[0]))
-        threads = [self._thread(*item) for item in ledgers]
+        threads, callers = [self._thread(*ledgers[0])], Callers(sources)
+        for name, ledger, source in ledgers[1:]:
+            note = self._notes.get(source.path, layout.AgentNote())
+            threads.append(callers.linked(self._thread(name, ledger, source), ledger.inbox, note))
         side_requests = tuple(request for source in sources for request in source.side_requests.values())
         for request in side_requests:
             self._count("", request)
-        return (threads[0], *self._linked(threads, ledgers, sources)), side_requests, self._tally.totals()
+        return tuple(threads), side_requests, self._tally.totals()
 
     def _thread(self, name: str, ledger: ThreadLedger, source: Source) -> Thread:
         position, known = source.reader.tail.position, self._frozen.get(name)
@@ -69,14 +72,13 @@ class Freezer:
         for request in (*ledger.revised, *(turn.request for turn in turns[-1:])):
             self._count(name, request)
         ledger.revised.clear()
-        pending, upcoming = ledger.pending(), list(ledger.window.composition)
-        for block in pending:
-            upcoming[CATEGORIES.index(block.category)] += block.tokens
-        windows = {model: self._window(ledger, model, source) for model in (*ledger.models, ledger.model)}
+        pending, upcoming = ledger.outlook()
+        current = ledger.models.current
+        windows = {model: self._window(ledger, model, source) for model in (*ledger.models.used, current)}
         prompt = ledger.inbox.first_prompt
         thread = Thread(
-            name, "main" if name == MAIN else "subagent", source.path, windows[ledger.model], windows,
-            turns, tuple(ledger.window.blocks), events, pending, tuple(upcoming), ledger.inbox.mentions.snapshot(),
+            name, "main" if name == MAIN else "subagent", source.path, windows[current], windows,
+            turns, tuple(ledger.window.blocks), events, pending, upcoming, ledger.inbox.mentions.snapshot(),
             title=prompt.label if prompt else "",
             disk_instructions=self._instructions(ledger) if name == MAIN and turns else (),
         )  # fmt: skip
@@ -84,19 +86,18 @@ class Freezer:
         return thread
 
     def _window(self, ledger: ThreadLedger, model: str, source: Source) -> Window:
-        seen = ledger.evidence[normalise(model)]
+        seen = ledger.models.evidence(model)
         seen = seen if seen.version else replace(seen, version=source.reader.decoder.version)
         return resolve_window(model, seen, self._context, self._client, self.status)
 
     def _count(self, owner: str, request: Request) -> None:
         """Each id once: a thread may revise its own requests, and outbid another thread's copy."""
         if known := self._counted.get(request.id):
-            if known[0] != owner and (output_of(request), owner == MAIN) <= (
-                output_of(known[1]),
-                known[0] == MAIN,
-            ):
+            holder, counted = known
+            outbids = (output_of(request), owner == MAIN) > (output_of(counted), holder == MAIN)
+            if counted is request or (holder != owner and not outbids):
                 return
-            self._tally.add(known[1], -1)
+            self._tally.add(counted, -1)
         self._tally.add(request)
         self._counted[request.id] = (owner, request)
 
@@ -108,43 +109,8 @@ class Freezer:
             parts = [
                 instruction_file(*file, project) for file in instructions.on_disk(project, self._config_dir)
             ]
-            entries = [Entry(part, tokens=round(estimate(part.text, ledger.tokenizer))) for part in parts]
+            entries = [
+                Entry(part, tokens=round(estimate(part.text, ledger.models.tokenizer))) for part in parts
+            ]
             self._on_disk = tuple(entry.block(-1, ()) for entry in entries)
         return self._on_disk
-
-    def _linked(
-        self,
-        threads: list[Thread],
-        ledgers: list[tuple[str, ThreadLedger, Source]],
-        sources: Sequence[Source],
-    ) -> list[Thread]:
-        """The subagents, each tied to the call that started it."""
-        links = {agent: link for source in sources for agent, link in source.links.items()}
-        callers, unclaimed = {}, dict[int, list[str]]()
-        for name, ledger, _ in ledgers:
-            for digest, call_ids in ledger.inbox.agent_prompts.items():
-                unclaimed.setdefault(digest, []).extend(call_ids)
-                callers |= {call_id: (name, ledger) for call_id in call_ids if call_id not in callers}
-        linked = []
-        for thread, (name, ledger, source) in zip(threads[1:], ledgers[1:], strict=True):
-            note, link = self._notes.get(source.path, layout.AgentNote()), links.get(name)
-            call_id = note.tool_use_id or (link.tool_use_id if link else "")
-            prompt = ledger.inbox.first_prompt
-            if not call_id and prompt and prompt.content and unclaimed.get(prompt.content.digest):
-                call_id = unclaimed[prompt.content.digest].pop(0)
-            parent, caller = callers.get(call_id, (MAIN, None))
-            call = caller.inbox.calls[call_id][0] if caller else None
-            done = (link is not None and link.finished) or (
-                caller is not None and call_id in caller.inbox.reported
-            )
-            linked.append(
-                replace(
-                    thread,
-                    title=note.description or (call.subject if call else thread.title),
-                    agent_type=note.agent_type or (call.scope if call else ""),
-                    parent_id=MAIN if parent == name else parent,
-                    parent_tool_use_id=call_id or None,
-                    finished=done or note.finished,
-                )
-            )
-        return linked

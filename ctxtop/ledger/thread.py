@@ -1,23 +1,25 @@
 """One context window, advanced row by row."""
 
-from collections import defaultdict
+from bisect import bisect_right, insort
 from dataclasses import replace
+from operator import attrgetter
 
 from ctxtop.ledger import cache, departures, share
 from ctxtop.ledger.branches import Branches, Group
 from ctxtop.ledger.entry import Entry
 from ctxtop.ledger.fixed_prompt import FixedPrompt
 from ctxtop.ledger.inbox import Inbox
+from ctxtop.ledger.models import Models
 from ctxtop.ledger.reconcile import Arrival, admit
 from ctxtop.ledger.residency import Residency
 from ctxtop.ledger.sizer import Sizer
 from ctxtop.ledger.totals import output_of
-from ctxtop.ledger.turn_draft import Draft, prompt_of, supersedes
-from ctxtop.ledger.window import Evidence
-from ctxtop.model import Block, Event, Request, Turn
-from ctxtop.pricing.ids import normalise
+from ctxtop.ledger.turn_draft import Draft, supersedes
+from ctxtop.model import CATEGORIES, Block, Event, Request, Turn
 from ctxtop.pricing.table import Prices
 from ctxtop.transcript import records as r
+
+_TURN = attrgetter("turn")
 
 
 class ThreadLedger:
@@ -25,10 +27,7 @@ class ThreadLedger:
         self.window = Residency()
         self.branches = Branches()
         self.inbox = Inbox()
-        self.evidence: defaultdict[str, Evidence] = defaultdict(Evidence)
-        """By normalised model id."""
-        self.model = ""
-        self.models: dict[str, None] = {}
+        self.models = Models(prices)
         self.started: float | None = None
         self.revised: list[Request] = []
         """Requests closed or changed since the owner last emptied this list."""
@@ -38,17 +37,10 @@ class ThreadLedger:
         self._events: list[Event] = []
         self._draft: Draft | None = None
         self._replies: dict[str, tuple[int, Group]] = {}
-        self._seen = Evidence()
-        self._gauge: int | None = None
-        self._compaction: r.Compaction | None = None
-        self._change: str | None = None
         self._last_input: float | None = None
-        self._keeps_thinking = True
-        self._measured = self._caches = False
-
-    @property
-    def tokenizer(self) -> str:
-        return self._sizer.tokenizer
+        self._compacted = self._cleared = False  # since the last request
+        self._summary_tokens = 0  # the client's estimate, which stands in until the summary is written
+        self._measured = self._caches = False  # in any request so far
 
     def feed(self, row: r.Row) -> None:
         if row.uuid in self.branches:
@@ -63,7 +55,7 @@ class ThreadLedger:
             answers = home is not None and row.parts[0].kind == "result"
             group = self.branches.place(row, home[1] if home and answers else None)
             if row.parts:
-                self.inbox.add(row, group, len(self._replies), self._compaction is not None)
+                self.inbox.add(row, group, len(self._replies), self._compacted)
                 self._last_input = row.timestamp or self._last_input
         else:
             self.branches.place(r.Row(row.uuid, row.parent))
@@ -73,34 +65,35 @@ class ThreadLedger:
         if self._draft is None:
             return (), tuple(self._events)
         turn, events = self._freeze(self._draft)
-        later = len(self._events)
-        while later and self._events[later - 1].turn > turn.turn:
-            later -= 1
+        later = bisect_right(self._events, turn.turn, key=_TURN)
         return (*self._turns, turn), (*self._events[:later], *events, *self._events[later:])
 
-    def pending(self) -> tuple[Block, ...]:
-        """Call `history` first: it sizes the open reply."""
-        entries = share.sent(self.inbox.pending, None)
+    def outlook(self) -> tuple[tuple[Block, ...], tuple[int, ...]]:
+        """The pending blocks, and the next prompt's composition. Call `history` first: it sizes the reply."""
+        entries, first = share.sent(self.inbox.pending, None), len(self.window.blocks)
         self._sizer.size(entries)
         share.assume(entries, "estimated")
-        first = len(self.window.blocks)
-        return tuple(replace(e.block(first + n, ()), basis="estimated") for n, e in enumerate(entries))
+        upcoming = dict(zip(CATEGORIES, self.window.composition, strict=True))
+        for entry in entries:
+            upcoming[entry.part.category] += entry.tokens
+        if self._compacted and not upcoming["summary"]:
+            upcoming["summary"] = self._summary_tokens
+        blocks = (replace(entry.block(first + n, ()), basis="estimated") for n, entry in enumerate(entries))
+        return tuple(blocks), tuple(upcoming.values())
 
     def _mark(self, row: r.Row, mark: r.Mark) -> bool:
         """Returns whether the row's parts are messages."""
         turn = len(self._replies) + 1
         match mark:
-            case r.Compaction() if not (mark.implied and self._compaction):
+            case r.Compaction() if not (mark.implied and self._compacted):
                 self._compact(row, mark, turn)
             case r.Clearing():
                 self._events.append(Event("clearing", turn, tokens=departures.clear(self.window, mark, turn)))
-                self._change = self._change or "messages-changed"
+                self._cleared = True
             case r.ApiError():
                 self._events.append(Event("api-error", turn, mark.cause))
             case r.WindowHint():
-                self._gauge = self._seen.gauge = mark.gauge or self._gauge
-                self.evidence[normalise(mark.model)].long_context |= "[1m]" in mark.model.lower()
-                self.model = self.model if self._draft else mark.model or self.model
+                self.models.hint(mark)
             case r.ShapeUsed():
                 self._fixed.use(mark.id)
                 self._last_input = row.timestamp or self._last_input
@@ -119,7 +112,7 @@ class ThreadLedger:
         root = self.branches.restart(row)
         self.inbox.pending = departures.compact(self.window, self.inbox.pending, mark, segment, root, turn)
         self._events.append(Event("compaction", turn, mark.trigger, before))
-        self._compaction, self._change = mark, "compaction"
+        self._compacted, self._summary_tokens = True, mark.tokens_after
 
     def _itemise_startup(self, turn: int) -> None:
         """Some clients record the tools only after the first reply, when they were already start-up cost."""
@@ -141,7 +134,8 @@ class ThreadLedger:
             group = self.branches.place(row, group)
             if draft is None or number != draft.arrival.turn:
                 self._revise_closed(number, reply)
-                self.inbox.add(row, group, len(self._replies), False)
+                if group is known[1] and any(part.call for part in row.parts):
+                    self.inbox.add(row, group, len(self._replies), False)
                 return
             if reply is not draft.reply:
                 self._revise_open(draft, reply)
@@ -152,78 +146,59 @@ class ThreadLedger:
         draft.entries += self.inbox.add(row, group, draft.arrival.turn, False)
 
     def _open(self, row: r.Row, reply: r.Reply) -> Draft:
-        turn, prompt, tokenizer = len(self._turns) + 1, prompt_of(reply), self._sizer.tokenizer
-        switched = reply.model != self.model or turn == 1
-        switched = switched and self._use_model(reply.model, turn)
-        fixed, changed = self._fixed.changes(self.window, turn)
+        turn, window = len(self._turns) + 1, self.window
+        intact = cache.is_intact(self._turns[-1].usage if self._turns else None, reply.usage)
+        switched = self.models.use(reply.model)
+        retokenized = self._sizer.use(self.models.tokenizer) and turn > 1
+        fixed, fixed_change = self._fixed.changes(window, turn)
         pending, self.inbox.pending = fixed + self.inbox.pending, []
         self._sizer.size([entry for entry in pending if entry.output is None])
 
-        fork = self.branches.fork(row)
-        if fork and departures.bears_out(self.window, pending, fork, prompt):
-            pending, left = departures.rewind(self.window, pending, fork, turn)
-            if fork.dropped or any(group.is_prompt for group in fork.abandoned):
-                self._events.append(Event("rewind", turn, tokens=left))
-                changed = changed or "messages-changed"
-        else:
-            fork = None
-        group = self.branches.start_reply(row, fork)
-        if self._sizer.tokenizer != tokenizer and turn > 1:
-            pending = departures.drop_thinking(self.window, pending, None, turn)
-            departures.retokenize(self.window, pending, prompt, self._sizer.tokenizer, turn)
-        elif switched or (not self._keeps_thinking and any(e.part.category == "user" for e in pending)):
-            held = self.window.held("thinking")
-            pending = departures.drop_thinking(self.window, pending, prompt, turn)
-            changed = changed or ("messages-changed" if self.window.held("thinking") < held else None)
+        held = window.total
+        pending, group = self._follow_branch(row, pending, reply.prompt, intact)
+        if retokenized:
+            pending = departures.drop_thinking(window, pending, None, turn)
+            departures.retokenize(window, pending, reply.prompt, self.models.tokenizer, turn)
+        elif switched or (not self.models.keeps_thinking and any(e.part.category == "user" for e in pending)):
+            pending = departures.drop_thinking(window, pending, reply.prompt, turn)
+        if switched:
+            self._events.append(Event("model-change", turn, reply.model))
 
-        sent_at = self._last_input
-        if sent_at is None or (row.timestamp is not None and sent_at > row.timestamp):
-            sent_at = row.timestamp
-        arrival = Arrival(
-            turn, pending, group.parent or group, not self._measured, self._compaction is not None
-        )
-        change = (
-            "compaction" if self._compaction else "model-changed" if switched else changed or self._change
-        )
+        if self._compacted or switched:
+            change: str | None = "compaction" if self._compacted else "model-changed"
+        else:
+            change = fixed_change or ("messages-changed" if self._cleared or window.total < held else None)
+        sent_at = min(filter(None, (self._last_input, row.timestamp)), default=None)
+        arrival = Arrival(turn, pending, group.parent or group, not self._measured, self._compacted, intact)
         draft = Draft(reply, group, row.timestamp, sent_at, arrival, change)
         self._replies[reply.id] = (turn, group)
-        self._seen.version = row.version or self._seen.version
-        self._compaction = self._change = self._last_input = None
-        self._admit(draft)
+        self._compacted, self._cleared, self._last_input = False, False, None
+        self._admit(draft, row.version)
         return draft
 
-    def _use_model(self, model: str, turn: int) -> bool:
-        """Returns whether this is a change of model, and not only of its spelling."""
-        changed = turn > 1 and bool(model and self.model) and normalise(model) != normalise(self.model)
-        self.models[model] = None
-        if model or turn == 1:
-            self.model, self._seen = model, self.evidence[normalise(model)]
-            self._seen.gauge = self._gauge if turn == 1 else self._seen.gauge
-            info = self._prices.model(model)
-            self._keeps_thinking = info.keeps_thinking if info else True
-            self._sizer.use(info.tokenizer if info else self._sizer.tokenizer)
-        if changed:
-            self._events.append(Event("model-change", turn, model))
-        return changed
+    def _follow_branch(
+        self, row: r.Row, pending: list[Entry], prompt: int | None, cache_intact: bool
+    ) -> tuple[list[Entry], Group]:
+        """Apply any rewind. Returns what is still pending, and the reply's group."""
+        turn, fork = len(self._turns) + 1, self.branches.fork(row)
+        if fork is None or not departures.bears_out(self.window, pending, fork, prompt, cache_intact):
+            return pending, self.branches.start_reply(row, None)
+        kept, left = departures.rewind(self.window, pending, fork, turn)
+        if fork.dropped or any(e.part.kind == "prompt" and e.group in fork.abandoned for e in pending):
+            self._events.append(Event("rewind", turn, tokens=left))
+        return kept, self.branches.start_reply(row, fork)
 
-    def _admit(self, draft: Draft) -> None:
-        usage, prompt = draft.reply.usages[0] if draft.reply.usages else None, prompt_of(draft.reply)
-        before = self._turns[-1].usage if self._turns else None
-        # Nothing can have left the middle of a prompt that was read from the cache whole.
-        intact = bool(usage and before and 0 < before.cache_read + before.cache_write <= usage.cache_read)
-        first = len(self.window.blocks)
-        draft.shrunk += admit(self.window, draft.arrival, prompt, intact)
-        draft.composition, draft.entered = (
-            tuple(self.window.composition),
-            range(first, len(self.window.blocks)),
-        )
-        self._measured |= prompt is not None
-        self._caches |= bool(usage and (usage.cache_read or usage.cache_write))
-        self._seen.peak = max(self._seen.peak, prompt or 0)
-        self._seen.long_context |= draft.reply.long_context
+    def _admit(self, draft: Draft, version: str = "") -> None:
+        window, reply, first = self.window, draft.reply, len(self.window.blocks)
+        draft.shrunk += admit(window, draft.arrival, reply.prompt)
+        draft.composition, draft.entered = tuple(window.composition), range(first, len(window.blocks))
+        self.models.observe(reply, version)
+        self._measured = self._measured or reply.prompt is not None
+        self._caches = self._caches or bool(reply.usage and reply.usage.cache_read + reply.usage.cache_write)
 
     def _is_untouched(self, draft: Draft) -> bool:
-        return self._change is None and draft.composition == tuple(self.window.composition)
+        """Nothing has left the window since the open turn was admitted."""
+        return not (self._compacted or self._cleared) and draft.composition == tuple(self.window.composition)
 
     def _admit_again(self, draft: Draft) -> None:
         first = draft.entered.start
@@ -234,18 +209,16 @@ class ThreadLedger:
         self._admit(draft)
 
     def _revise_open(self, draft: Draft, reply: r.Reply) -> None:
-        old, prompt = draft.reply, prompt_of(draft.reply)
-        if not supersedes(reply, old.usages[0].output if old.usages else 0, prompt):
-            return
-        if prompt_of(reply) == prompt or self._is_untouched(draft):
+        old = draft.reply
+        if supersedes(reply, old) and (reply.prompt == old.prompt or self._is_untouched(draft)):
             draft.reply = replace(reply, model=old.model, miss_cause=reply.miss_cause or old.miss_cause)
-            if prompt_of(reply) != prompt:
+            if reply.prompt != old.prompt:
                 self._admit_again(draft)
 
     def _revise_closed(self, number: int, reply: r.Reply) -> None:
         """A late row can raise the cost, though the turn's blocks stay as they were sized."""
         turn = self._turns[number - 1]
-        if reply.usages and reply.usages[0].output > output_of(turn.request):
+        if reply.usage and reply.usage.output > output_of(turn.request):
             cost = self._prices.cost(reply.usages, turn.request.timestamp)
             request = replace(turn.request, usages=reply.usages, cost_usd=cost)
             self._turns[number - 1] = replace(turn, request=request)
@@ -253,17 +226,12 @@ class ThreadLedger:
 
     def _close(self) -> None:
         if draft := self._draft:
-            self._learn(draft.arrival.entries)
+            self._sizer.learn(draft.arrival.entries)
             turn, events = self._freeze(draft)
             self._turns.append(turn)
             self.revised.append(turn.request)
-            if events:
-                self._events = sorted([*self._events, *events], key=lambda event: event.turn)
-
-    def _learn(self, entries: list[Entry]) -> None:
-        for entry in entries:
-            if entry.basis == "measured":
-                self._sizer.learn(entry)
+            for event in events:
+                insort(self._events, event, key=_TURN)
 
     def _freeze(self, draft: Draft) -> tuple[Turn, list[Event]]:
         before = self._turns[-1] if self._turns else None

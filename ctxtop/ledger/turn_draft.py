@@ -29,7 +29,7 @@ class Draft:
     def freeze(self, before: Turn | None, prices: Prices) -> Turn:
         """Also gives the reply's entries their shares of its output. They must have estimates."""
         reply = self.reply
-        usage = reply.usages[0] if reply.usages else None
+        usage = reply.usage
         complete = share.is_final(self.entries, reply.kept_output, reply.stopped)
         if complete:
             share.share_output(self.entries, reply.kept_output, reply.thinking_tokens)
@@ -44,7 +44,7 @@ class Draft:
             self.arrival.turn,
             Request(reply.id, self.timestamp, reply.usages, cost, complete or usage is None),
             reply.model,
-            prompt_of(reply),
+            reply.prompt,
             sum(self.composition),
             self.composition,
             self.entered,
@@ -54,12 +54,8 @@ class Draft:
         )
 
 
-def prompt_of(reply: Reply) -> int | None:
-    return reply.usages[0].prompt or None if reply.usages else None
-
-
-def supersedes(new: Reply, output: int, prompt: int | None) -> bool:
+def supersedes(new: Reply, old: Reply) -> bool:
     """Of the rows of one reply, the one with the largest output has the final usage."""
-    if not new.usages:
-        return False
-    return new.usages[0].output >= output and (prompt is None or prompt_of(new) is not None)
+    if new.usage is None or old.usage is None:
+        return new.usage is not None
+    return new.usage.output >= old.usage.output and (old.prompt is None or new.prompt is not None)

@@ -46,7 +46,7 @@ def resolve_window(
     size = _Choice(info.window, {_TABLE}) if info else _Choice(_STANDARD, {_GUESS})
     size.offer(_client_window(model, info is not None, size.value, client), _CLIENT)
     size.offer(_LONG if seen.long_context or (seen.gauge or 0) > size.value else None, _TRANSCRIPT)
-    size.offer(status and status.window_tokens, _STATUS)
+    size.offer(status.window_tokens if status else None, _STATUS)
     size.offer(max(_LONG, seen.peak) if seen.peak > size.value else None, _OBSERVED)
 
     gauge = _Choice(point.default_gauge(size.value, seen.version))
@@ -54,7 +54,7 @@ def resolve_window(
     gauge.offer(size.value if client.percent or client.compaction_off else None, _CLIENT)
     gauge.offer(client.gauge(normalise(model)), _CLIENT)
     gauge.offer(seen.gauge, _TRANSCRIPT)
-    gauge.offer(status and status.gauge, _STATUS)
+    gauge.offer(status.gauge if status else None, _STATUS)
     gauge.value = min(gauge.value, size.value)
     if seen.peak > gauge.value:
         usual = point.default_gauge(size.value, seen.version)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ctxtop.model import Block
+from ctxtop.transcript.records import Part
 from ctxtop.transcript.rows import Decoder
 from ctxtop.transcript.salvage import salvage
 from ctxtop.transcript.tail import MAX_LINE_BYTES
@@ -10,6 +11,14 @@ from ctxtop.transcript.tail import MAX_LINE_BYTES
 
 def read_body(path: Path, block: Block) -> str | None:
     """None if the transcript does not hold it, or no longer does."""
+    part = read_part(path, block)
+    if part is None:
+        return None
+    images = [f"[image, {width}x{height}]" if width else "[image]" for width, height in part.images]
+    return "\n".join(filter(None, [part.text.decode(errors="replace"), *images])) or None
+
+
+def read_part(path: Path, block: Block) -> Part | None:
     if block.offset < 0:
         return None
     try:
@@ -20,11 +29,7 @@ def read_body(path: Path, block: Block) -> str | None:
         return None
     for record in salvage(line).records:
         row = Decoder().decode(record, block.offset)
-        if row is None or block.part >= len(row.parts) or row.parts[block.part].kind != block.kind:
-            continue
-        part = row.parts[block.part]
-        if block.kind == "result" and block.call and part.tool_use_id != block.call.id:
-            continue
-        images = [f"[image, {width}x{height}]" if width else "[image]" for width, height in part.images]
-        return "\n".join(filter(None, [part.text.decode(errors="replace"), *images])) or None
+        for part in row.parts[block.part : block.part + 1] if row else ():
+            if part.kind == block.kind and (not block.call or part.tool_use_id in ("", block.call.id)):
+                return part
     return None

@@ -1,6 +1,7 @@
 """Which files make up a session."""
 
 import os
+import time
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +11,7 @@ import orjson
 from ctxtop.transcript.fields import label, table, text
 
 _CALLS_FILE = "calls.jsonl.record"
+_COARSEST_CLOCK_SECONDS = 3
 _HEAD_LINES = 20
 _HEAD_LINE_BYTES = 2**23
 
@@ -92,9 +94,17 @@ def _is_agent_name(name: str) -> bool:
 def _agents_beside(folder: Path) -> list[Path]:
     """Clients 2.0 kept subagents beside the session, tied to it by `sessionId`."""
     try:
-        return [folder / name for name in os.listdir(folder) if _is_agent_name(name)]
+        changed = os.stat(folder).st_mtime
+        # A file made within the clock's resolution of a listing would leave the folder's time as it was.
+        settled = time.time() - changed > _COARSEST_CLOCK_SECONDS
+        return (_list_agents if settled else _list_agents.__wrapped__)(folder, changed)
     except OSError:
         return []
+
+
+@lru_cache(maxsize=64)
+def _list_agents(folder: Path, changed: float) -> list[Path]:
+    return [folder / name for name in os.listdir(folder) if _is_agent_name(name)]
 
 
 def _session_of(path: Path) -> str:

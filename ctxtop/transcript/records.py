@@ -47,6 +47,14 @@ class Reply:
     miss_cause: str | None
     long_context: bool
 
+    @property
+    def usage(self) -> Usage | None:
+        return self.usages[0] if self.usages else None
+
+    @property
+    def prompt(self) -> int | None:
+        return self.usages[0].prompt or None if self.usages else None
+
 
 @dataclass(frozen=True, slots=True)
 class Compaction:

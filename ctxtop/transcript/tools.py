@@ -45,7 +45,7 @@ def describe_call(call_id: str, tool: str, arguments: Record, cwd: str) -> Call:
         scope = label(" ".join(filter(None, (folder, text(get("glob")), text(get("type"))))))
         return Call(call_id, tool, action, label(text(get("pattern"))), digest, scope=scope)
     candidates = (*(get(key) for key in _SUBJECT_KEYS), *arguments.values())
-    subject = label(next(filter(text, candidates), ""))
+    subject = label(next(filter(None, map(text, candidates)), ""))
     return Call(call_id, tool, action, subject, digest, scope=label(text(get("subagent_type"))))
 
 

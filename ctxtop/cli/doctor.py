@@ -1,0 +1,100 @@
+"""`ctxtop doctor`: where ctxtop looked, what it could not read, and what it does not know."""
+
+import argparse
+import os
+import platform
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ctxtop import __version__
+from ctxtop.cli import options
+from ctxtop.draw import units
+from ctxtop.draw.text import one_line
+from ctxtop.ledger.context import Context
+from ctxtop.model import UserError
+from ctxtop.settings import settings_path
+
+_MOST_NOTICES = 40
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "session", nargs="?", metavar="SESSION", help="check this session alone (default: all)"
+    )
+    options.add_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ctxtop.library.discovery import discover
+
+    context = options.context_of(args)
+    roots = options.roots_of(args, context)
+    paths = [options.session_path(args, context)] if args.session else [file.path for file in discover(roots)]
+    for lines in (_set_up(context), _places(roots), _transcripts(paths, context)):
+        for line in lines:
+            print(one_line(line), flush=True)
+        print()
+    return 0
+
+
+def _set_up(context: Context) -> Iterator[str]:
+    from ctxtop.library.history import history_path
+
+    yield f"ctxtop {__version__} on Python {platform.python_version()}, {platform.system()}"
+    yield f"Prices as of {context.prices.as_of}"
+    for name, path in (("Settings", settings_path()), ("History", history_path())):
+        yield f"{name}: {path}" + ("" if os.path.exists(path) else " (none yet)")
+
+
+def _places(roots: list[Path]) -> Iterator[str]:
+    import humanize
+
+    from ctxtop.library.discovery import discover
+
+    yield "Looked in:"
+    for root in roots:
+        if not os.path.isdir(root):
+            yield f"  {root}: no such folder"
+        elif not os.access(root, os.R_OK | os.X_OK):
+            yield f"  {root}: cannot be read"
+        else:
+            files = discover([root])
+            size = humanize.naturalsize(sum(file.size for file in files))
+            yield f"  {root}: {units.count(len(files), 'session')}, {size}"
+
+
+def _transcripts(paths: list[Path], context: Context) -> Iterator[str]:
+    from ctxtop.ledger.session import read_session
+
+    notices: dict[str, None] = {}
+    records, models = Counter[str](), Counter[str]()
+    read = skipped = 0
+    for path in paths:
+        try:
+            found = read_session(path, context).diagnostics
+        except UserError as error:
+            notices[str(error)] = None
+            continue
+        read, skipped = read + 1, skipped + found.skipped_lines
+        notices |= dict.fromkeys(found.notices)
+        records.update(found.unknown_records)
+        models.update(found.unknown_models)
+    yield f"Read {read:,} of {units.count(len(paths), 'session')}, and skipped {units.count(skipped, 'line')}."
+    yield from _listing("Could not be read whole", notices)
+    yield from _listing(
+        "Unknown record types", (f"{k}: {units.count(n, 'record')}" for k, n in records.items())
+    )
+    yield from _listing(
+        "Models with no price", (f"{k}: {units.count(n, 'session')}" for k, n in models.items())
+    )
+    if models:
+        yield "  Price them under [prices] or [aliases] in the settings."
+
+
+def _listing(heading: str, items: Iterable[str]) -> Iterator[str]:
+    lines = sorted(items)
+    yield f"{heading}:" + ("" if lines else " none")
+    yield from (f"  {line}" for line in lines[:_MOST_NOTICES])
+    if len(lines) > _MOST_NOTICES:
+        yield f"  and {len(lines) - _MOST_NOTICES:,} more"
