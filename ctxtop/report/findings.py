@@ -33,7 +33,8 @@ class FindingGroup:
 
     @property
     def certain(self) -> bool:
-        return any(finding.certain for finding in self.findings)
+        """The worst finding's, since its message speaks for the group."""
+        return self.worst.certain
 
     @property
     def tokens(self) -> int:

@@ -39,6 +39,9 @@ class Copies:
                 found.update({line: held[line] for line in lines if line in held})
         return found
 
+    def distinct_lines(self, path: str, turn: int) -> int:
+        return len(self._files[path].held(turn)) if path in self._files else 0
+
 
 class _File:
     def __init__(self) -> None:

@@ -11,6 +11,8 @@ from ctxtop.transcript.paths import within
 
 Limits = Mapping[str, float]
 
+_LONG_LINE_TOKENS = 120
+
 
 class Waste(NamedTuple):
     tokens: int
@@ -80,6 +82,15 @@ class Scan:
 
 def failed(block: Block) -> bool:
     return block.content is not None and block.content.failed
+
+
+def line_count(block: Block) -> int:
+    return block.content.line_count if block.content else 0
+
+
+def has_long_lines(block: Block) -> bool:
+    """As JSON and minified text have, so that `head` and `tail` would cut little."""
+    return block.tokens > _LONG_LINE_TOKENS * line_count(block)
 
 
 def total(wastes: Iterable[Waste]) -> Waste:

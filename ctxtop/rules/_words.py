@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ctxtop.model import Block
+from ctxtop.rules._scan import line_count
 
 
 def clip(text: str, width: int = 48) -> str:
@@ -19,6 +20,12 @@ def code(text: str, width: int = 48) -> str:
 
 def size(*blocks: Block) -> str:
     return tokens(sum(b.tokens for b in blocks), estimated=any(b.basis == "estimated" for b in blocks))
+
+
+def extent(*blocks: Block) -> str:
+    """`4,189 tokens in 310 lines`."""
+    lines = sum(map(line_count, blocks))
+    return size(*blocks) + (f" in {plural(lines, 'line')}" if lines else "")
 
 
 def tokens(count: int, *, estimated: bool = False) -> str:

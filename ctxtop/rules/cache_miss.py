@@ -1,7 +1,8 @@
 """The prompt cache was lost, and the window was written to it again.
 
 What it spots: A cache miss that no compaction caused, of {tokens}+ tokens. Its cost is those tokens at the
-write price less the read price. It adds no token-turns.
+write price less the read price. It adds no token-turns. Where the transcript gives no cause, nothing
+shows that it could have been avoided, and the finding is not certain.
 
 Why it costs: Writing a token costs 12 to 80 times as much as reading it, so one miss can cost as much
 as dozens of turns.
@@ -13,6 +14,7 @@ When it is fine: When the pause or the change was worth the price.
 """
 
 from collections.abc import Iterator
+from math import ceil
 
 from ctxtop.rules._scan import Hit, Limits, Scan, Waste
 from ctxtop.rules._words import plural, tokens
@@ -35,7 +37,7 @@ _CAUSES = {
     ),
     "messages-changed": (
         "when an earlier part of the conversation changed",
-        "Keep effort and thinking settings as they are once the window is large.",
+        "Once the window is large, avoid changes of effort or thinking settings, and restarts.",
     ),
 }
 _UNKNOWN = (
@@ -60,6 +62,7 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
                 waste=Waste(count, 0, event.cost_usd),
                 message=f"{tokens(count)} were written to the cache again {why}.",
                 fix=fix,
+                certain=cause != "unknown",
             )
 
 
@@ -85,4 +88,4 @@ def _duration(seconds: float) -> str:
         return plural(round(seconds / (24 * _HOUR)), "day")
     if seconds >= 2 * _HOUR or seconds == _HOUR:
         return plural(round(seconds / _HOUR), "hour")
-    return plural(round(seconds / 60), "minute")
+    return plural(ceil(seconds / 60), "minute")

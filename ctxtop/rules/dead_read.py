@@ -25,6 +25,15 @@ from ctxtop.rules._words import code, size
 
 THRESHOLDS = {"tokens": 2_000, "turns": 50, "certain_turns": 200}
 
+# By turns of silence, as scripts/backtest_dead_reads.py finds on real sessions.
+_COME_BACK = (
+    (200, "few"),
+    (150, "about a quarter of"),
+    (100, "about a third of"),
+    (50, "over half of"),
+    (0, "most"),
+)
+
 
 def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     for block, call in scan.reads:
@@ -34,17 +43,21 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
         silence = sum(last - first + 1 for first, last, _ in block.stretches(mention + 1, scan.now))
         if silence < max(1, limits["turns"]):
             continue
-        file, gone = scan.file_of(call), block.spans[-1].last_turn is not None
+        file = scan.file_of(call)
+        gone = block.spans[-1].last_turn is not None or scan.thread.just_compacted
         certain = gone or silence >= limits["certain_turns"]
         if gone:
             state = f"stayed {silence:,} turns past its last mention, in turn {mention:,}"
             fix = "Next time compact when the work on it ends, or leave such a read to a subagent."
         elif certain:
             state = f"has not come up for {silence:,} turns, since turn {mention:,}"
-            fix = "`/compact` now and say that it can go, or `/clear` if the task has changed."
+            fix = "`/compact` and say that it can go, or `/clear` if the task has changed."
         else:
-            state = f"has been quiet for {silence:,} turns, since turn {mention:,}; it may well come up again"
+            odds = next(words for turns, words in _COME_BACK if silence >= turns)
+            state = f"has been quiet for {silence:,} turns; {odds} such files come up again"
             fix = "If the work on it is done, let the next `/compact` drop it."
+        if scan.thread.kind == "subagent":
+            fix = "Split so long a task among subagents, so that each reads only what its part needs."
         yield Hit(
             turn=scan.called_in(block),
             subject=file,

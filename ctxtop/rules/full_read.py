@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from ctxtop.model import Block, Call, Thread
 from ctxtop.rules._scan import Hit, Limits, Scan
-from ctxtop.rules._words import code, plural, size
+from ctxtop.rules._words import code, extent
 
 THRESHOLDS = {"tokens": 10_000}
 
@@ -36,14 +36,12 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     of_code = sum(not scan.file_of(call).lower().endswith((*_DATA, *_PROSE, ".pdf")) for _, call in reads)
     for block, call in reads:
         file = scan.file_of(call)
-        lines = block.content.line_count if block.content and block.content.lines else 0
         yield Hit(
             turn=scan.called_in(block),
             subject=file,
             blocks=[block],
             waste=scan.waste(block),
-            message=f"{code(file)} was read whole: {size(block)}"
-            + (f" in {plural(lines, 'line')}." if lines else "."),
+            message=f"{code(file)} was read whole: {extent(block)}.",
             fix=_fix(file.lower(), call, of_code),
         )
 

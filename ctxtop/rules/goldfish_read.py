@@ -1,7 +1,8 @@
 """A file was read again while its lines were still in the window.
 
 What it spots: A read of {tokens}+ tokens, {percent}% of whose lines are already in the window from that
-file. `cat` and `sed -n` are reads too. The finding's tokens are the repeated part.
+file. `cat` and `sed -n` are reads too. The finding's tokens are the repeated part. It is not certain for
+a range that holds a fresh edit, or after an edit that failed.
 
 Why it costs: The second copy does not replace the first. Both are sent with every request until the
 next compaction.
@@ -19,7 +20,7 @@ from collections.abc import Iterator, Sequence
 
 from ctxtop.model import Block, Call
 from ctxtop.rules._copies import Copies, files_of, lines_of
-from ctxtop.rules._scan import Hit, Limits, Scan
+from ctxtop.rules._scan import Hit, Limits, Scan, failed
 from ctxtop.rules._words import code, size
 
 THRESHOLDS = {"tokens": 500, "percent": 80}
@@ -27,22 +28,26 @@ THRESHOLDS = {"tokens": 500, "percent": 80}
 
 def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     copies, needed = Copies(scan), limits["percent"] / 100
-    changed_at: dict[str, int] = {}
+    last_change: dict[str, Block] = {}
     for block in scan.thread.blocks:
+        if block.content is None:
+            continue
         call = block.call
-        if call and block.category == "tool_input":
-            if written := call.shell.writes if call.shell else call.action != "read" and call.paths:
-                changed_at.update(dict.fromkeys(written, block.index))
-        elif paths := files_of(block):
+        if paths := files_of(block):
             lines = lines_of(block)
             if call and block.tokens >= limits["tokens"]:
                 holders = copies.holders(paths, lines, block.first_turn)
-                share = sum(map(holders.__contains__, lines)) / len(lines)
+                share = sum(map(holders.__contains__, lines)) / len(lines) if holders else 0
                 if holders and share >= needed and not (call.ranged and _only_alike(lines, holders, needed)):
                     source = _main_source(holders)
-                    edited = any(changed_at.get(path, -1) > source.index for path in paths)
-                    yield _hit(scan, block, call, source, share, edited)
+                    changes = [last_change[path] for path in paths if path in last_change]
+                    yield _hit(
+                        scan, block, call, source, share, [b for b in changes if b.index > source.index]
+                    )
             copies.add(block, paths)
+        if call and block.category == "tool_result":
+            for path in call.shell.writes if call.shell else call.paths if call.action != "read" else ():
+                last_change[path] = block
 
 
 def _only_alike(lines: Sequence[int], holders: dict[int, Block], needed: float) -> bool:
@@ -56,16 +61,20 @@ def _main_source(holders: dict[int, Block]) -> Block:
     return blocks[Counter(block.index for block in holders.values()).most_common(1)[0][0]]
 
 
-def _hit(scan: Scan, block: Block, call: Call, source: Block, share: float, edited: bool) -> Hit:
+def _hit(scan: Scan, block: Block, call: Call, source: Block, share: float, changes: list[Block]) -> Hit:
     file = scan.file_of(call)
     earlier = scan.called_in(source) if source.call else source.first_turn
-    if not edited:
-        fix = f"Tell Claude to use the copy from turn {earlier:,} instead of reading the file again."
-    elif call.ranged:
-        fix = "Tell Claude not to read back its edits, or only the few lines that changed."
-    else:
+    forced = any(failed(change) and change.call and not change.call.shell for change in changes)
+    checks_an_edit = bool(changes) and call.ranged and share < 1
+    if forced:
+        fix = "An edit had failed: a few lines round it are enough to try again."
+    elif checks_an_edit:
+        fix = "To check an edit, the few lines round it are enough."
+    elif changes and share < 1:
         how = "`sed -n 'FROM,TOp'`" if call.shell else "`offset` and `limit`"
         fix = f"After an edit, read only the changed lines with {how}, or see `git diff`."
+    else:
+        fix = f"Tell Claude to use the copy from turn {earlier:,} instead of reading the file again."
     how_much = "all" if share == 1 else f"{int(share * 100)}%"
     return Hit(
         turn=scan.called_in(block),
@@ -75,4 +84,5 @@ def _hit(scan: Scan, block: Block, call: Call, source: Block, share: float, edit
         message=f"{code(file)} was read again ({size(block)}) with {how_much} of those lines "
         f"still in the window from turn {earlier:,}.",
         fix=fix,
+        certain=not (forced or checks_an_edit),
     )

@@ -17,14 +17,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from ctxtop.model import Block, Call, Shell
-from ctxtop.rules._scan import Hit, Limits, Scan
-from ctxtop.rules._words import code, plural, size
+from ctxtop.rules._scan import Hit, Limits, Scan, has_long_lines
+from ctxtop.rules._words import code, extent
 from ctxtop.transcript.paths import within
 
 THRESHOLDS = {"tokens": 2_000}
 
-_LONG_LINE = 120
-"""Tokens a line, above which the matches are in minified or generated text."""
 _NEXT_TURNS = 3
 _asks_for_context = re.compile(r"-[a-zA-Z]*[ABC]\d*$|--(after-|before-)?context|-Context").match
 _lists_files = re.compile(r"-[a-zA-Z]*l[a-zA-Z]*$|--files").match
@@ -33,28 +31,41 @@ _lists_files = re.compile(r"-[a-zA-Z]*l[a-zA-Z]*$|--files").match
 def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     for block, call in scan.results:
         if call.action == "search" and block.tokens >= limits["tokens"]:
-            lines = block.content.line_count if block.content else 0
             search = call.subject if call.shell else f"{call.tool} {call.subject}"
             yield Hit(
                 turn=scan.called_in(block),
                 subject=call.shell.program if call.shell else call.tool,
                 blocks=[block],
                 waste=scan.waste(block),
-                message=f"{code(search)} returned {size(block)} in {plural(lines, 'line')}.",
-                fix=_fix(call, _folder_read_next(scan, block), block.tokens > _LONG_LINE * lines),
+                message=f"{code(search)} returned {extent(block)}.",
+                fix=_fix(call, _folder_read_next(scan, block), has_long_lines(block)),
             )
 
 
 def _fix(call: Call, folder: str, long_lines: bool) -> str:
-    if folder and not call.scope.rstrip("/").endswith(folder):
-        scope = f"Limit it to {code(folder + '/')}, where the next reads went"
-    else:
-        scope = "Narrow the pattern" if call.scope else "Limit it to a folder or a file type"
+    scope = _narrower(call, folder)
     if call.shell:
         return _shell_fix(call.shell, scope, long_lines)
     if call.tool != "Grep":
         return f"{scope}, and keep build and vendor folders out."
-    return f"{scope}. Ask for `files_with_matches` first, and set `head_limit`."
+    return f"{scope}. Ask for `files_with_matches` first, or for few context lines and a `head_limit`."
+
+
+def _narrower(call: Call, folder: str) -> str:
+    """Name the folder only if it lies inside what was searched."""
+    if call.shell:
+        operands = [word for word in call.shell.words[1:] if not word.startswith("-")]
+        places = operands[:1] if call.shell.program == "find" else operands[1 + (" " in call.shell.program) :]
+    else:
+        places = call.scope.split()[:1]
+    places = [place.removeprefix("./").rstrip("/") for place in places if _is_place(place)]
+    if folder and (not places or any(folder.startswith(place + "/") for place in places)):
+        return f"Limit it to {code(folder + '/')}, where the next reads went"
+    return "Narrow the pattern" if places else "Limit it to a folder or a file type"
+
+
+def _is_place(word: str) -> bool:
+    return word not in (".", "./") and not word.isdigit() and not word.startswith(("*", "!"))
 
 
 def _shell_fix(shell: Shell, scope: str, long_lines: bool) -> str:
@@ -65,6 +76,8 @@ def _shell_fix(shell: Shell, scope: str, long_lines: bool) -> str:
         return f"{scope}, keep build and vendor folders out, and end with {cap}."
     if any(map(_asks_for_context, shell.words)):
         return "Drop the context lines: find the line numbers first, then read the one range that matters."
+    if shell.filtered:
+        return f"{scope}, or list the files first with `-l`."
     flag = "-List" if shell.program == "Select-String" else "-l"
     return f"{scope}. List the files first with `{flag}`, or end with {cap}."
 

@@ -13,7 +13,8 @@ When it is fine: When other sessions of the project use them, and they are small
 """
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -69,15 +70,14 @@ def _idle(scan: Scan, limits: Limits) -> list[Idle]:
 
 def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     for kind, server, blocks, sizes in _idle(scan, limits):
-        largest = listing([code(name, 32) for name in sorted(sizes, key=lambda name: -sizes[name])[:3]])
         if kind == "server":
             what, fix = f"The MCP server {code(server)}", "Turn it off for this project in `/mcp`."
         elif kind == "skills":
             what = plural(len(sizes), "listed skill")
-            fix = f"Turn off the plugins and skills that this project never needs. Largest: {largest}."
+            fix = _skills_fix(sizes)
         else:
             what = plural(len(sizes), "loaded schema")
-            fix = f"Tell Claude to load a tool only when about to call it, unlike {largest}."
+            fix = f"Tell Claude to load a tool only when about to call it, unlike {_largest(sizes)}."
         waste = scan.waste(*blocks)._replace(tokens=sum(sizes.values()))
         amount = tokens(waste.tokens, estimated=any(block.basis == "estimated" for block in blocks))
         turns = max(block.last_turn(scan.now) for block in blocks) - blocks[0].first_turn + 1
@@ -90,6 +90,22 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
             fix=fix,
             certain=kind != "skills",
         )
+
+
+def _skills_fix(sizes: Mapping[str, int]) -> str:
+    plugins: Counter[str] = Counter()
+    for name, size in sizes.items():
+        if ":" in name:
+            plugins[name.partition(":")[0]] += size
+    if plugins:
+        return (
+            f"Turn off the plugins that this project never needs, in `/plugin`. Largest: {_largest(plugins)}."
+        )
+    return "Give your own rarely used skills `disable-model-invocation: true`, which takes them off the list."
+
+
+def _largest(sizes: Mapping[str, int]) -> str:
+    return listing([code(name, 32) for name in sorted(sizes, key=lambda name: -sizes[name])[:3]])
 
 
 def _used(scan: Scan) -> tuple[set[str], set[str]]:

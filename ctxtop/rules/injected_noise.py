@@ -1,6 +1,7 @@
 """A hook or a reminder keeps adding text to the window.
 
-What it spots: One hook, or one type of the client's reminders, that has added {tokens}+ tokens.
+What it spots: One hook, or one type of the client's reminders, that has added {tokens}+ tokens. The finding
+is not certain for a reminder that nothing of yours brings on.
 
 Why it costs: Each insertion is small and out of sight, but all of them stay, and most repeat the last.
 
@@ -23,13 +24,13 @@ _NOT_NOISE = frozenset(
     {"notification", "command", "meta", "file", "queued_command", "plan_file_reference", "invoked_skills"}
     | {"skill_listing", "mcp_instructions", "deferred_tools_delta", "agent_listing_delta"}
 )
-_TASKS = "It repeats the whole task list: keep the list short, and delete finished tasks."
+_TASK_LISTS = ("task_reminder", "todo_reminder")
+_EMPTY_LIST_TOKENS = 200
 _FIXES = {
     "hook": "Make the hook print only when it has news, and briefly, or narrow its matcher.",
-    "task_reminder": _TASKS,
-    "todo_reminder": _TASKS,
-    "edited_text_file": "Files keep changing outside Claude's edits: run formatters once, at the end.",
+    "edited_text_file": "Files change after they are read: use Edit, not the shell, and format last.",
     "diagnostics": "The editor's diagnostics are sent after edits: fix or silence the standing warnings.",
+    **dict.fromkeys(_TASK_LISTS, "It repeats the task list: keep that short, and delete finished tasks."),
 }
 
 
@@ -37,17 +38,20 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     sources: dict[tuple[str, str], list[Block]] = {}
     for block in scan.thread.blocks:
         if block.category == "injected" and block.kind not in _NOT_NOISE:
-            name = block.name if block.kind in ("hook", "reminder") else ""
-            sources.setdefault((block.kind, name or block.kind), []).append(block)
+            sources.setdefault((block.kind, block.name or block.kind), []).append(block)
     for (kind, name), blocks in sources.items():
-        if sum(block.tokens for block in blocks) >= limits["tokens"]:
-            yield Hit(
-                turn=blocks[0].first_turn,
-                subject=name,
-                blocks=blocks,
-                waste=scan.waste(*blocks),
-                message=f"The {code(name)} {'hook' if kind == 'hook' else 'reminder'} has added "
-                f"{size(*blocks)} in {plural(len(blocks), 'insertion')}.",
-                fix=_FIXES.get(kind)
-                or _FIXES.get(name, "Claude Code adds it by itself; `/compact` clears it."),
-            )
+        if sum(block.tokens for block in blocks) < limits["tokens"]:
+            continue
+        waste = scan.waste(*blocks)
+        no_tasks = kind in _TASK_LISTS and waste.tokens < _EMPTY_LIST_TOKENS * len(blocks)
+        fix = None if no_tasks else _FIXES.get(kind)
+        yield Hit(
+            turn=blocks[0].first_turn,
+            subject=name,
+            blocks=blocks,
+            waste=waste,
+            message=f"The {'hook' if kind == 'hook' else 'reminder'} {code(name)} has added "
+            f"{size(*blocks)} in {plural(len(blocks), 'insertion')}.",
+            fix=fix or "Claude Code adds it by itself. Only `/compact` or `/clear` takes it out.",
+            certain=fix is not None,
+        )

@@ -16,8 +16,8 @@ When it is fine: When nearly every task needs nearly all of it.
 from collections.abc import Iterator
 
 from ctxtop.model import Block
-from ctxtop.rules._scan import Hit, Limits, Scan, Waste, total
-from ctxtop.rules._words import clip, code, listing, plural, size
+from ctxtop.rules._scan import Hit, Limits, Scan, Waste, line_count, total
+from ctxtop.rules._words import clip, code, extent, listing, plural
 from ctxtop.transcript.paths import within
 
 THRESHOLDS = {"tokens": 5_000, "lines": 500}
@@ -29,7 +29,7 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     too_long = [
         (turn, files)
         for turn, files in _loaded_together(on_disk, recorded)
-        if files and (_tokens(files) >= limits["tokens"] or _lines(files) >= limits["lines"])
+        if files and (_tokens(files) >= limits["tokens"] or sum(map(line_count, files)) >= limits["lines"])
     ]
     if not too_long:
         return
@@ -46,7 +46,7 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
         subject=name,
         blocks=recorded,
         waste=waste._replace(tokens=_tokens(files)),
-        message=f"{what}: {size(*files)} in {plural(_lines(files), 'line')}, sent with every request."
+        message=f"{what}: {extent(*files)}, sent with every request."
         + (" Read from disk, as the transcript does not hold them." if on_disk else ""),
         fix=_fix(largest, name),
         certain=not on_disk,
@@ -73,7 +73,3 @@ def _fix(largest: Block, name: str) -> str:
 
 def _tokens(files: list[Block]) -> int:
     return sum(block.tokens for block in files)
-
-
-def _lines(files: list[Block]) -> int:
-    return sum(block.content.line_count for block in files if block.content)

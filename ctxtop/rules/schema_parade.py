@@ -25,19 +25,23 @@ THRESHOLDS = {"turns": 2}
 def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     searches: dict[int, list[Block]] = {}
     turn_of: dict[str, int] = {}
+    called: set[str] = set()
     for block in chain(scan.thread.blocks, scan.thread.pending):
-        if block.call and block.call.action == "tool_search":
-            turn = turn_of.setdefault(block.call.id, scan.called_in(block))
-            searches.setdefault(turn, []).append(block)
+        if block.call:
+            called.add(block.call.tool)
+            if block.call.action == "tool_search":
+                turn = turn_of.setdefault(block.call.id, scan.called_in(block))
+                searches.setdefault(turn, []).append(block)
     for _, run in groupby(enumerate(sorted(searches)), key=lambda pair: pair[1] - pair[0]):
         turns = [turn for _, turn in run]
         if len(turns) >= max(2, limits["turns"]):
-            yield _hit(scan, turns, [block for turn in turns for block in searches[turn]])
+            yield _hit(scan, turns, [block for turn in turns for block in searches[turn]], called)
 
 
-def _hit(scan: Scan, turns: list[int], blocks: list[Block]) -> Hit:
+def _hit(scan: Scan, turns: list[int], blocks: list[Block], called: set[str]) -> Hit:
     extra = [scan.thread.turns[turn - 1] for turn in turns[1:]]
     requests = total(Waste(0, turn.size, turn.request.cost_usd) for turn in extra)
+    tools = ",".join(_tools(blocks, called)) or "a,b"
     return Hit(
         turn=turns[0],
         subject="ToolSearch",
@@ -45,15 +49,14 @@ def _hit(scan: Scan, turns: list[int], blocks: list[Block]) -> Hit:
         waste=requests._replace(tokens=sum(block.tokens for block in blocks if block.kind == "schema")),
         message=f"ToolSearch ran in each of turns {turns[0]:,} to {turns[-1]:,}: "
         f"{plural(len(extra), 'request')} more than one batch would take.",
-        fix=f"Load them in one call: {code('select:' + ','.join(_tools(blocks) or 'ab'), 160)}.",
+        fix=f"Load them in one call: {code('select:' + tools, 160)}.",
     )
 
 
-def _tools(blocks: list[Block]) -> list[str]:
-    names = []
-    for block in blocks:
-        if block.kind == "schema":
-            names.append(block.name)
-        elif block.call and block.call.subject.startswith("select:") and "…" not in block.call.subject:
-            names += block.call.subject.removeprefix("select:").split(",")
-    return list(dict.fromkeys(filter(None, map(str.strip, names))))
+def _tools(blocks: list[Block], called: set[str]) -> list[str]:
+    """Those asked for by name, and those that a search by keyword brought and that were then called."""
+    loaded = [block.name for block in blocks if block.kind == "schema"]
+    queries = [block.call.subject for block in blocks if block.call]
+    named = [name.strip() for q in queries if q.startswith("select:") for name in q[7:].split(",")]
+    wanted = [name for name in loaded if name in called or name in named]
+    return list(dict.fromkeys(wanted if len(wanted) > 1 else loaded or named))

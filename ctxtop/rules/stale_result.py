@@ -21,6 +21,9 @@ from ctxtop.rules._words import code, plural, size
 
 THRESHOLDS = {"tokens": 1_000}
 
+_INCREMENTAL = ("BashOutput",)
+"""Each call returns only what is new, so the old results still hold."""
+
 
 def outdated(thread: Thread) -> list[tuple[Block, Block]]:
     """Each result that was still in the window when the same call was answered again, with that answer."""
@@ -49,7 +52,7 @@ def _is_answer(block: Block, call: Call) -> bool:
     """A failed test run is news. A tool's own error, or a "file unchanged" stub, outdates nothing."""
     if call.action == "read":
         return not failed(block) and bool(block.content and (block.content.lines or block.content.images))
-    return call.shell is not None or not failed(block)
+    return call.shell is not None or not (failed(block) or call.tool in _INCREMENTAL)
 
 
 def _hit(scan: Scan, call: Call, stale: list[tuple[Block, Block]]) -> Hit:
@@ -63,8 +66,10 @@ def _hit(scan: Scan, call: Call, stale: list[tuple[Block, Block]]) -> Hit:
         fix = "Check with the page's text or the console where that will do, or leave the loop to a subagent."
     elif call.action == "read":
         fix = "Read only the lines that changed, instead of the same range again."
+    elif call.shell:
+        fix = "Make each run print only what failed, and `/compact` when the loop ends."
     else:
-        fix = "Make each run print only what has changed or failed, and `/compact` when the loop ends."
+        fix = "Ask for less or less often, and `/compact` when the loop ends."
     return Hit(
         turn=scan.called_in(stale[0][1]),
         subject=subject,

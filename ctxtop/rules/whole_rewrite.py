@@ -14,6 +14,7 @@ file.
 
 from collections.abc import Iterator
 
+from ctxtop.model import Block, Call
 from ctxtop.rules._copies import Copies, files_of, lines_of
 from ctxtop.rules._scan import Hit, Limits, Scan, failed
 from ctxtop.rules._words import code, size
@@ -28,7 +29,7 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
         return
     refused = {call.id for block, call in writes if failed(block)}
     copies = Copies(scan)
-    length: dict[str, int] = {}
+    whole_length: dict[str, int] = {}
     for block in scan.thread.blocks:
         if block.content is None:
             continue
@@ -38,17 +39,22 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
             if lines and paths and block.tokens >= limits["tokens"]:
                 holders = copies.holders(paths, lines, turn)
                 # Lines that were dropped are changes too.
-                kept = sum(map(holders.__contains__, lines)) / max(len(lines), length.get(paths[0], 0))
-                if holders and 100 - 100 * kept < limits["percent"]:
-                    yield Hit(
-                        turn=turn,
-                        subject=scan.file_of(call),
-                        blocks=[block],
-                        waste=scan.waste(block),
-                        message=f"{code(scan.file_of(call))} was written whole ({size(block)}), "
-                        f"with {int(kept * 100)}% of its lines unchanged.",
-                        fix="Tell Claude to change it with Edit, which sends only the lines that differ.",
-                    )
+                before = whole_length.get(paths[0]) or copies.distinct_lines(paths[0], turn)
+                kept = 100 * sum(map(holders.__contains__, lines)) / max(len(lines), before)
+                if holders and 100 - kept < limits["percent"]:
+                    yield _hit(scan, block, call, kept)
         copies.add(block, written.intersection(paths))
         if len(paths) == 1 and not (call and call.ranged):
-            length[paths[0]] = len(lines)
+            whole_length[paths[0]] = len(lines)
+
+
+def _hit(scan: Scan, block: Block, call: Call, kept: float) -> Hit:
+    file = scan.file_of(call)
+    return Hit(
+        turn=scan.called_in(block),
+        subject=file,
+        blocks=[block],
+        waste=scan.waste(block),
+        message=f"{code(file)} was written whole ({size(block)}), with {int(kept)}% of its lines unchanged.",
+        fix="Tell Claude to change it with Edit, which sends only the lines that differ.",
+    )

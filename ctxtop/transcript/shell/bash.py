@@ -1,4 +1,7 @@
-"""A POSIX shell's command line as a list of commands, by way of tree-sitter."""
+"""A POSIX shell's command line as a list of commands.
+
+tree-sitter parses it, unless it is a flat row of simple commands, which is several times quicker to split.
+"""
 
 import re
 from functools import cache
@@ -9,9 +12,23 @@ from ctxtop.transcript.shell.syntax import Command
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-_has_syntax = re.compile(r"""['"\\`|&;<>(){}#!\n]""").search
+# The parser's time and memory grow with the square of a pipeline, so it gets only this much of a line.
+_MOST_CHARS, _MOST_PIPES = 16_384, 256
+
+_HEREDOC = re.compile(
+    r"""(?<!<)<<-? ?(['"]?)(\w+)\1([^\n]*+)(?:\n(?!\t*\2$)[^\n]*+)*+(\n\t*\2$)?""", re.MULTILINE
+)
+_SUBSTITUTION = r"""\$\([^()'"`\\#]*+\)|\$\{\w+\}"""
+_WORD = rf"""(?:[^\s'"\\`|&;<>(){{}}#$]++|'[^']*+'|"(?:[^"\\`$]++|\\.|{_SUBSTITUTION}|\$(?![({{]))*+"
+            |\\[^\n]|{_SUBSTITUTION}|\$(?![({{']))++"""
+_flat_tokens = re.compile(
+    rf"""[ \t]*+(?:2>&1|\\\n|(&&|\|\||[|;\n])|(?:(2?>>?)[ ]*+)?({_WORD})(?![#<>])|(.).*|\Z)""",
+    re.VERBOSE | re.DOTALL,
+).findall
+_KEYWORDS = frozenset({"if", "for", "while", "until", "case", "select", "function", "!", "[", "[["})
 _QUOTING = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""", re.DOTALL)
 _ESCAPE = re.compile(r'\\(["\\$`])')
+_SIMPLE = frozenset({"command", "declaration_command", "unset_command"})
 _SEQUENCES = frozenset(
     {"list", "pipeline", "redirected_statement", "negated_command", "heredoc_redirect", "ERROR"}
     | {"do_group", "elif_clause", "else_clause", "case_item", "variable_assignments"}
@@ -23,8 +40,35 @@ _GROUPS = frozenset(
 
 
 def parse(line: str) -> list[Command]:
-    if not _has_syntax(line):
-        return [Command(line.split())]
+    if "<<" in line:
+        line = _HEREDOC.sub(lambda heredoc: heredoc[3] if heredoc[4] else heredoc[0], line)
+    return parse_flat(line) or parse_tree(line)
+
+
+def parse_flat(line: str) -> list[Command] | None:
+    """None if the line has any more syntax than words, `|`, `&&`, `||`, `;` and `>`."""
+    commands = [command := Command([])]
+    words = command.words
+    for operator, redirection, word, other in _flat_tokens(line):
+        if word:
+            if "'" in word or '"' in word or "\\" in word:
+                word = _unquoted(word)
+            if redirection:
+                command.redirect(word, stdout=redirection[0] == ">")
+            elif words or word not in _KEYWORDS:
+                words.append(word)
+            else:
+                return None
+        elif other:
+            return None
+        elif operator and (words or command.targets):
+            commands.append(command := Command([], operator == "|"))
+            words = command.words
+    return commands
+
+
+def parse_tree(line: str) -> list[Command]:
+    line = "|".join(line[:_MOST_CHARS].split("|")[:_MOST_PIPES])
     commands: list[Command] = []
     _walk(_parser().parse(line.encode(errors="replace")).root_node, commands)
     return commands
@@ -43,8 +87,8 @@ def _walk(parent: "Node", commands: list[Command]) -> None:
     pipe = -1
     for node in parent.children:
         kind = node.type
-        if kind == "command":
-            commands.append(_command(node))
+        if kind in _SIMPLE:
+            commands += _simple_commands(node)
         elif kind in _SEQUENCES:
             _walk(node, commands)
         elif kind == "|" or kind == "|&":
@@ -63,18 +107,20 @@ def _walk(parent: "Node", commands: list[Command]) -> None:
             pipe = -1
 
 
-def _command(node: "Node") -> Command:
-    text = _text(node)
-    if not _has_syntax(text):
-        return Command(text.split())
-    command = Command([])
+def _simple_commands(node: "Node") -> list[Command]:
+    """More than one where the grammar runs the line after a long pipeline into its last command."""
+    commands = [Command([])]
+    source, end = node.text or b"", 0
     for child in node.children:
-        kind = child.type
-        if kind == "file_redirect":
-            _redirect(child, command)
-        elif kind != "herestring_redirect":
-            command.words.append(_word(child))
-    return command
+        gap = source[end : child.start_byte - node.start_byte]
+        end = child.end_byte - node.start_byte
+        if b"\n" in gap.replace(b"\\\n", b""):
+            commands.append(Command([]))
+        if child.type == "file_redirect":
+            _redirect(child, commands[-1])
+        elif child.type != "herestring_redirect":
+            commands[-1].words.append(_word(child))
+    return commands
 
 
 def _redirect(node: "Node", command: Command) -> None:
@@ -98,7 +144,10 @@ def _text(node: "Node") -> str:
 
 
 def _word(node: "Node") -> str:
-    text = _text(node)
+    return _unquoted(_text(node))
+
+
+def _unquoted(text: str) -> str:
     if "\\" not in text:
         if "'" not in text:
             return text.replace('"', "")

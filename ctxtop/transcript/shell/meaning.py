@@ -16,15 +16,19 @@ _GREPS = names("grep egrep fgrep zgrep rg ag ack ugrep findstr")
 _SEARCHES = _GREPS | names("find fd fdfind") | {"git grep"}
 _PASSES = names("cat nl tee less more sort column tr")
 _FILTERS = _GREPS | names("head tail sed awk cut uniq wc jq yq")
-_SILENT = names("cd pushd popd set export source sleep true false test exit wait read mkdir")
+_SILENT = names(
+    "cd pushd popd set export unset source break continue sleep true false test exit wait read mkdir"
+)
 _BRIEF = names("echo printf pwd which date wc rm cp mv touch chmod ln kill pkill") | {
     f"git {verb}" for verb in ("add", "branch", "checkout", "rev-parse", "stash", "switch")
 }
+_MODEST = frozenset({"ls", "git status", "git log", "git commit", "git push", "git fetch"})
 _SHELLS = {"bash": False, "sh": False, "zsh": False, "dash": False, "pwsh": True, "powershell": True}
 _runs_next_word = re.compile(r"-[a-z]{0,3}c|-command", re.IGNORECASE).fullmatch
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
-_is_computed = re.compile(r"[$`*?]|\{.*,|^<\(").search
+_is_computed = re.compile(r"[$`*?]|\{[^{}]*,|<\(").search
 _LONGEST_PATH = 4096
+_UNKNOWN_FOLDER = "/$/$/$/$"  # deep, so that `..` does not climb out of it
 
 # How much a pipeline is likely to print.
 _NOTHING, _LITTLE, _SOME, _ANY = range(4)
@@ -46,8 +50,7 @@ class _Line:
     """Follows the working folder, the variables and the files written through one command line."""
 
     def __init__(self, cwd: str) -> None:
-        self.cwd = cwd
-        self.moves: list[str] = []
+        self.start = self.cwd = cwd
         self.variables: dict[str, str] = {}
         self.writes: list[str] = []
 
@@ -86,22 +89,27 @@ class _Line:
         if upstream and not fed:
             return _piped(upstream, name, program, written, words)
         if name in _SILENT:
-            if name in ("cd", "pushd"):
-                self.moves.append(self._expand(next(iter(operands(name, words)), "~")))
+            if name == "export":
+                self._assign(words)
+            elif name == "popd" or words[1:] == ["-"]:
+                self.cwd = self.start
+            elif name in ("cd", "pushd"):
+                self.cwd = self._path(next(iter(operands(name, words)), "~")) or _UNKNOWN_FOLDER
             return _Output("shell", program, written, _NOTHING)
         if name in READERS and (read := printed(name, words)) and (read[0] or command.source or fed):
             paths = None if fed else self._paths(read[0] or [command.source])
             return _Output("read", program, written, _ANY, paths, ranged=read[1])
         if (name in _SEARCHES or program in _SEARCHES) and not _acts_on_finds(name, words):
             return _Output("search", program, written, _LITTLE if "-c" in words or "-q" in words else _ANY)
-        brief = name in _BRIEF or program in _BRIEF or name == "cat"
-        return _Output("shell", program, written, _LITTLE if brief else _ANY)
+        if name in _BRIEF or program in _BRIEF or name == "cat":
+            return _Output("shell", program, written, _LITTLE)
+        return _Output("shell", program, written, _SOME if program in _MODEST else _ANY)
 
     def _group(self, body: list[Command], subshell: bool) -> _Output | None:
-        outer = len(self.moves)
+        outer = self.cwd
         output = self.run(body)
         if subshell:
-            del self.moves[outer:]
+            self.cwd = outer
         return output
 
     def _assign(self, words: list[str]) -> None:
@@ -118,10 +126,8 @@ class _Line:
 
     def _path(self, word: str) -> str | None:
         """None where only running the line would tell."""
-        path = self.cwd
-        for step in (*self.moves, self._expand(word)):
-            path = resolve(step, path)
-        return None if _is_computed(path.removeprefix(self.cwd)) else path
+        path = resolve(self._expand(word), self.cwd)
+        return None if len(path) > _LONGEST_PATH or _is_computed(path.removeprefix(self.start)) else path
 
     def _paths(self, words: list[str]) -> list[str] | None:
         paths = [path for path in map(self._path, words) if path]

@@ -16,6 +16,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _QUOTING = re.compile(r"""'([^']*)'|"((?:[^"`]|`.)*+)"|`(.)""", re.DOTALL)
+_DEEPEST = 8
 _KEYWORDS = frozenset({"if", "elseif", "else", "foreach", "for", "while", "try", "catch", "finally"})
 _ALIASES = {
     "Get-Content": "gc cat type",
@@ -74,7 +75,7 @@ _EQUIVALENTS = {
 _SINKS = frozenset({"Set-Content", "Add-Content", "Out-File", "Out-Null"})
 
 
-def parse(line: str) -> list[Command]:
+def parse(line: str, nesting: int = 0) -> list[Command]:
     commands = [Command([])]
     depth, opened, redirection = 0, 0, ""
     for token in _TOKEN.finditer(line):
@@ -85,7 +86,7 @@ def parse(line: str) -> list[Command]:
         elif kind == "close" and depth:
             depth -= 1
             if not depth:
-                _bracketed(command, line[opened : token.end()])
+                _bracketed(command, line[opened : token.end()], nesting)
         elif depth or kind == "skip":
             continue
         elif kind in ("end", "pipe"):
@@ -106,12 +107,12 @@ def parse(line: str) -> list[Command]:
     return commands
 
 
-def _bracketed(command: Command, text: str) -> None:
+def _bracketed(command: Command, text: str, nesting: int) -> None:
     """A leading `(…)` or a statement's `{…}` runs; any other bracket is an argument."""
     first = command.words[0].lower() if command.words else ""
     statement = not command.piped and (first in _KEYWORDS or first == "foreach-object")
-    if (text[0] == "{" and statement) or (text[0] in "({" and not first):
-        command.body = (command.body or []) + parse(text[1:-1])
+    if nesting < _DEEPEST and ((text[0] == "{" and statement) or (text[0] in "({" and not first)):
+        command.body = (command.body or []) + parse(text[1:-1], nesting + 1)
     else:
         command.words.append(text)
 

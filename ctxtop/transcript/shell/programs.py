@@ -36,7 +36,7 @@ _SUBCOMMANDS = {
 _GH_VERBS = names("checks comment create diff edit list merge view watch")
 _VALUED = names("-C -c -R -F -w -n --repo --filter --prefix --dir --cwd --namespace --context --git-dir")
 _PROJECT_PROGRAMS = names("gradlew mvnw configure")
-_in_bin_folder = re.compile(r"(?:^|/)(?:\.?bin|sbin|Scripts)/[^/]+$").search
+_is_installed = re.compile(r"(?:(?:^|/)(?:\.?bin|sbin|Scripts)|^@[\w-]+)/[^/]+$").search
 _is_script = re.compile(r".\.(?:sh|bash|zsh|py|rb|pl|[mc]?[jt]s|ps1)$").search
 # A key or a password is longer than this, or mixes in capitals and digits.
 _is_plain = re.compile(r"[a-z][a-z_+.-]{0,23}\d{0,3}[a-z+.-]{0,8}|[A-Z][a-z]+-(?:[A-Z][a-z]+){1,4}").fullmatch
@@ -47,11 +47,13 @@ _LAUNCHER = re.compile(r"\.(?:exe|cmd|bat)$|(?<=.)@[\w.]+$", re.IGNORECASE)
 @lru_cache(maxsize=1024)
 def name_of(word: str) -> str:
     """`/usr/bin/python3.12` is `python`, and `./deploy.sh` is `script`. Empty if it is no name."""
+    if word in (".", ":"):
+        return "source" if word == "." else "true"
     path = word.replace("\\", "/")
     name = _LAUNCHER.sub("", path.rpartition("/")[2])
     if versioned := _VERSIONED.fullmatch(name):
         return versioned[1]
-    if _is_script(name) or ("/" in path and name not in _PROJECT_PROGRAMS and not _in_bin_folder(path)):
+    if _is_script(name) or ("/" in path and name not in _PROJECT_PROGRAMS and not _is_installed(path)):
         return SCRIPT
     return name if _is_plain(name) else ""
 

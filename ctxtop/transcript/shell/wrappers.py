@@ -1,6 +1,7 @@
 """Commands that only run another: `timeout 60 uv run pytest` is `pytest`."""
 
 import re
+from itertools import dropwhile
 from typing import NamedTuple
 
 from ctxtop.transcript.shell.programs import MODULES, name_of
@@ -42,31 +43,28 @@ _WRAPPERS = {
     **dict.fromkeys(("command", "builtin", "exec", "nohup", "caffeinate", "bundle exec"), _wrapper()),
     **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "pipx run", "mise exec"), _wrapper()),
 }
-_FIRST_WORDS = frozenset(name.split()[0] for name in _WRAPPERS)
+_FIRST_WORDS = frozenset(name.split()[0] for name in _WRAPPERS) | {"python"}
 
 
 def unwrap(words: list[str]) -> tuple[list[str], bool]:
     """The words of the command that really runs, and whether `xargs` supplies more of them."""
     fed = False
-    while True:
-        at = 0
-        while at < len(words) and "=" in words[at] and is_assignment(words[at]):
-            at += 1
-        if at:
-            words = words[at:]
-        if len(words) < 2:
-            return words, fed
+    while words:
+        if "=" in words[0] and is_assignment(words[0]):
+            words = list(dropwhile(is_assignment, words))
+            continue
         name = name_of(words[0])
-        if name == "python" and words[1] == "-m" and words[2:] and words[2] in MODULES:
-            return words[2:], fed
-        inner = _inner(name, words) if name in _FIRST_WORDS else None
+        inner = _inner(name, words) if name in _FIRST_WORDS and len(words) > 1 else None
         if not inner:
-            return words, fed
+            break
         words, fed = inner, fed or name == "xargs"
+    return words, fed
 
 
 def _inner(name: str, words: list[str]) -> list[str] | None:
     """None after an option that is not known, whose value could pass for the program."""
+    if name == "python":
+        return words[2:] if words[1] == "-m" and words[2:] and words[2] in MODULES else None
     at = 1 if name in _WRAPPERS else 2
     wrapper = _WRAPPERS.get(name) or _WRAPPERS.get(f"{name} {words[1]}")
     if wrapper is None:

@@ -1,0 +1,85 @@
+"""Draw a seeded random sample of each rule's findings, with the text behind them, to judge by reading.
+
+python scripts/sample_findings.py FOLDER [--rule RULE] [--count 15] [--seed 1] [--certain]
+"""
+
+import argparse
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+from ctxtop.draw import units
+from ctxtop.draw.text import one_line
+from ctxtop.ledger.context import Context
+from ctxtop.ledger.session import read_session
+from ctxtop.library.discovery import discover, roots
+from ctxtop.model import Block, Finding, Session, Thread, UserError
+from ctxtop.rules import RULES, find
+from ctxtop.settings import Settings
+from ctxtop.transcript.body import read_body
+
+BLOCKS_SHOWN = 2
+
+
+def sessions_in(folder: Path) -> Iterator[Session]:
+    for path in sorted(file.path for file in discover(roots([folder], {}))):
+        try:
+            yield read_session(path, Context())
+        except UserError:
+            continue
+
+
+def findings_in(folder: Path) -> list[tuple[Finding, Thread]]:
+    """Once each, although a forked session repeats its parent's."""
+    found = {}
+    for session in sessions_in(folder):
+        threads = {thread.id: thread for thread in session.threads}
+        for finding in find(session, Settings()):
+            thread = threads[finding.thread]
+            request = thread.turns[finding.turn - 1].request.id
+            found[finding.rule, request, finding.subject, finding.tool_use_ids[:1]] = finding, thread
+    return [found[key] for key in sorted(found)]
+
+
+def show(finding: Finding, thread: Thread, chars: int) -> None:
+    print(f"\n{thread.path.name}, turn {finding.turn} of {len(thread.turns)}", end="")
+    print(f", {'certain' if finding.certain else 'not certain'}, {units.dollars(finding.cost_usd)}")
+    print(f"  {one_line(finding.message)}\n  fix: {one_line(finding.fix)}")
+    blocks = sorted((thread.blocks[index] for index in finding.blocks), key=lambda block: -block.tokens)
+    for block in blocks[:BLOCKS_SHOWN]:
+        if block.call and block.category == "tool_result":
+            for call in (
+                b for b in thread.blocks if b.kind == "call" and b.call and b.call.id == block.call.id
+            ):
+                print(f"  call: {excerpt(thread, call, chars)}")
+        print(f"  {block.kind} (byte {block.offset}): {excerpt(thread, block, chars)}")
+    if not blocks:
+        for turn in thread.turns[max(0, finding.turn - 2) : finding.turn]:
+            print(f"  turn {turn.turn} at {turn.started}: {turn.usage}")
+
+
+def excerpt(thread: Thread, block: Block, chars: int) -> str:
+    text = " ".join((read_body(thread.path, block) or block.label).split())
+    return one_line(text if len(text) <= chars else f"{text[: chars // 2]} […] {text[-chars // 2 :]}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="a Claude Code folder, or a folder of transcripts")
+    parser.add_argument("--rule", action="append", choices=RULES, help="repeatable (default: all)")
+    parser.add_argument("--count", type=int, default=15, help="findings a rule")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--certain", action="store_true", help="draw from the certain findings only")
+    parser.add_argument("--chars", type=int, default=400, help="of each block's text")
+    args = parser.parse_args()
+    found = findings_in(args.folder)
+    for rule in args.rule or RULES:
+        pool = [(finding, thread) for finding, thread in found if finding.rule == rule]
+        print(f"\n== {rule}: {len(pool)} found, {sum(finding.certain for finding, _ in pool)} certain")
+        pool = [(finding, thread) for finding, thread in pool if finding.certain or not args.certain]
+        for finding, thread in random.Random(args.seed).sample(pool, min(args.count, len(pool))):
+            show(finding, thread, args.chars)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+import pytest
+
+from ctxtop.levers import LEVERS
+from ctxtop.rules import HEADINGS, RULES
+from ctxtop.settings import settings_path
+
+
+def test_lists_every_rule_and_lever(ctxtop):
+    status, out, err = ctxtop("explain")
+    assert (status, err) == (0, "")
+    assert [line.split()[0] for line in out.splitlines() if line[:2] == "  " and line[2] != " "] == [
+        *RULES,
+        *LEVERS,
+    ]
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_explains_a_rule(ctxtop, name):
+    status, out, _ = ctxtop("explain", name)
+    assert status == 0
+    assert out.startswith(f"{name}: ")
+    assert all(f"\n{heading}: " in out for heading in HEADINGS)
+
+
+@pytest.mark.parametrize("name", LEVERS)
+def test_explains_a_lever(ctxtop, name):
+    status, out, _ = ctxtop("explain", name)
+    assert status == 0
+    assert "How to pull it: " in out
+    assert "None" not in out
+
+
+def test_speaks_of_the_users_own_settings(ctxtop):
+    settings_path().parent.mkdir(parents=True)
+    settings_path().write_text('[rules]\nmuted = ["firehose"]\n[rules.firehose]\ntokens = 3500\n')
+    text = " ".join(ctxtop("explain", "firehose")[1].split())
+    assert "3,500+ tokens" in text
+    assert "It is muted" in text
+    assert "Dial (tokens): 256." in ctxtop("explain", "bash-cap", "--set", "bash-cap=256")[1]
+
+
+def test_fits_a_narrow_terminal(ctxtop, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    for args in ([], ["dead-read"], ["bash-cap"]):
+        assert max(map(len, ctxtop("explain", *args)[1].splitlines())) < 60
+
+
+def test_an_unknown_name_is_one_line_with_a_suggestion(ctxtop):
+    status, out, err = ctxtop("explain", "goldfish")
+    assert (status, out) == (2, "")
+    assert err == "ctxtop: 'goldfish' is no rule or lever (did you mean goldfish-read?)\n"
