@@ -94,6 +94,7 @@ STAND_INS: dict[str, StandIn] = {
     "Thread.parent_id": lambda names, it: names.thread(it.parent_id),
     "Thread.parent_tool_use_id": lambda names, it: names.of("call", it.parent_tool_use_id),
     "Thread.agent_type": lambda names, it: names.of("agent", it.agent_type),
+    "Thread.windows": lambda names, it: {names.model(model): window for model, window in it.windows.items()},
     "Thread.mentions": lambda names, it: {names.file(path): turns for path, turns in it.mentions.items()},
     "Turn.model": lambda names, it: names.model(it.model),
     "Usage.model": lambda names, it: names.model(it.model),

@@ -33,6 +33,11 @@ def test_a_narrow_table_loses_minor_columns_and_then_letters_but_never_digits():
     ]
 
 
+def test_a_path_keeps_its_end():
+    table = Table((Column("File", "name"),), [Row(("internal/strategy/bootstrap/bootstrap.go",))])
+    assert list(text.table(table, 20))[1] == "…tstrap/bootstrap.go"
+
+
 def test_the_graph_shows_a_peak_of_one_turn():
     sizes = [1_000] * 5_000
     sizes[1_234] = 90_000

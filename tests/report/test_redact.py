@@ -71,8 +71,8 @@ def report():
 
 def test_the_canaries_are_there_to_be_found(report):
     assert {finding.rule for finding in report.findings} == set(RULES)
-    found = set(re.findall(r"canary[-_](\w+)", repr(report)))
-    assert found >= {"title", "branch", "hook", "skill", "server", "mcp", "model", "record", "attachment"}
+    found = set(re.findall(r"canary[-_]([a-z]+)", repr(report)))
+    assert found >= {"title", "branch", "hook", "skill", "server", "tool", "model", "record", "attachment"}
 
 
 def test_no_field_of_a_redacted_session_holds_a_canary(report):

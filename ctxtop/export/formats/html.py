@@ -68,14 +68,15 @@ def _section(section: Section) -> Iterator[str]:
 
 def _table(table: Table) -> Iterator[str]:
     barred = any(row.bar is not None for row in table.rows)
-    yield '<div class="scroll"><table><thead><tr>'
+    yield f'<div class="scroll"><table class="{"few" if len(table.columns) < 5 else "many"}"><thead><tr>'
     yield from (f'<th class="{_classes(column)}">{_text(column.title)}</th>' for column in table.columns)
     yield '<td class="bar"></td>' * barred + "</tr></thead>"
     for row in table.rows:
         yield f'\n<tbody class="{row.hue}"><tr>' if row.hue else "\n<tbody><tr>"
         for position, (column, cell) in enumerate(zip(table.columns, row.cells, strict=True)):
             swatch = '<i class="swatch"></i>' if row.hue and not position else ""
-            yield f'<td class="{_classes(column)}">{swatch}{_text(cell)}</td>'
+            loss = " loss" if column.holds == "number" and "-$" in cell else ""
+            yield f'<td class="{_classes(column)}{loss}">{swatch}{_text(cell)}</td>'
         yield f'<td class="bar">{_bar(row)}</td>' * barred + "</tr>"
         if row.notes:
             notes = "".join(f"<p>{_prose(note)}</p>" for note in row.notes)

@@ -15,7 +15,7 @@ from ctxtop.export.formats.text import graph
 _WORD = r"[^\W_]+(?:[-'’][^\W_]+)*"
 _NUMBER = r"[≈≥]?[-+]?(?:<?\$|<)?\d[\d,.]*(?::\d\d)?[%kMB×]?"
 _PLAIN = re.compile(rf"""[("“]*(?:{_WORD}|{_NUMBER}|[·≈≥→?/])?[)"”.,;:!?…]*""")
-_REFERENCE = re.compile(r"(?i)\bgh-\d|\b[0-9a-f]{7,40}\b")
+_REFERENCE = re.compile(r"\b(?:(?i:gh-\d|[0-9a-f]{7,40}\b)|[A-Z]{2,}-\w)")
 
 
 def render(document: Document) -> bytes:
@@ -55,7 +55,8 @@ def _row(cells: list[str]) -> str:
 
 
 def _notes(row: Row) -> str:
-    return f"- {_code(row.cells[0])}: {_prose(' '.join(row.notes))}"
+    name, notes = _code(row.cells[0]), [_prose(note) for note in row.notes]
+    return f"- {name}: {notes[0]}" if len(notes) == 1 else "\n  - ".join([f"- {name}", *notes])
 
 
 def _prose(sentence: str) -> str:

@@ -20,7 +20,8 @@ def render(document: Document) -> bytes:
     canvas = Canvas(_WIDTH, 1200, _GROUND)
     y = _figures(canvas, document, _heading(canvas, document))
     if document.chart:
-        y = _chart(canvas, document.chart, y)
+        canvas.text(_MARGIN, y, document.chart_title, 17, _INK, bold=True)
+        y = _chart(canvas, document.chart, y + 32)
     y = _lists(canvas, document, y)
     canvas.text(_MARGIN, y, document.caveat, 13, _QUIET, room=_ROOM)
     file = BytesIO()
@@ -126,6 +127,9 @@ def _list(canvas: Canvas, section: Section, x: float, y: float, width: float) ->
     for row in section.table.rows[:_ROWS]:
         value = row.cells[section.headline]
         canvas.text(x, y, row.cells[0], 16, _INK, room=width - canvas.length(value, 16) - 16)
+        if section.table.columns[1].holds == "words":
+            aside = f"{section.table.columns[1].title.lower()}: {row.cells[1]}"
+            canvas.text(x + canvas.length(row.cells[0], 16) + 8, y + 3, aside, 13, _QUIET)
         canvas.text(x + width, y, value, 16, _INK, align="r")
         canvas.box(x, y + 23, width, 3, _LINE)
         if row.bar:

@@ -122,6 +122,8 @@ def _cut(text: str, room: int) -> str:
 
 
 def _pad(text: str, room: int, right: bool) -> str:
+    if "/" in text and " " not in text:  # a path is known by its end
+        text = _cut(text[::-1], room)[::-1]
     text = _cut(text, room)
     blank = " " * (room - cell_len(text))
     return blank + text if right else text + blank

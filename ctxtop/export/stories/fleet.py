@@ -1,12 +1,13 @@
 """Where a range of days' tokens and dollars went, and what would save most."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
 
 from ctxtop.draw.units import count, dollars, percent, tokens
 from ctxtop.export.document import Chart, Column, Document, Figure, Row, Section, Table
 from ctxtop.export.stories import shared
-from ctxtop.export.stories.shared import ROWS, Priced, about, folder_name, more, ratio
+from ctxtop.export.stories.shared import ROWS, about, folder_name, more, ratio
 from ctxtop.report import fleet
 from ctxtop.report.days import local_day
 from ctxtop.report.fleet import FleetReport
@@ -71,7 +72,7 @@ def _chart(report: FleetReport) -> Chart | None:
 def _sections(report: FleetReport, brief: bool) -> Iterator[Section]:
     yield shared.categories([(row.name, row.token_turns, row.cost_usd) for row in report.categories])
     yield _spends("Models", Column("Model", "name"), report.models, report, str)
-    yield _spends("Projects", Column("Project", "name"), report.projects, report, folder_name)
+    yield _spends("Projects", Column("Project", "name"), report.projects, report, _project_names(report))
     yield _sessions(report)
     yield from _holders(report)
     outdated = ""
@@ -88,8 +89,14 @@ def _sections(report: FleetReport, brief: bool) -> Iterator[Section]:
         [(row.name, row.count, row.tokens, row.cost_usd) for row in report.misses], report.totals
     )
     levers = [shared.lever(r.name, r.setting, r.risk, r.saving, explained=not brief) for r in report.levers]
-    tiers = [Priced(r.name, None, None, r.saving) for r in report.tiers]
+    tiers = [shared.tier(r.name, r.saving, explained=not brief) for r in report.tiers]
     yield from shared.remedies(levers, tiers, report.totals.cost_usd, outdated)
+
+
+def _project_names(report: FleetReport) -> Callable[[str], str]:
+    """The folder's name, with its parent's where two projects have one name."""
+    uses = Counter(folder_name(project.name) for project in report.projects)
+    return lambda path: "/".join(path.split("/")[-2:]) if uses[folder_name(path)] > 1 else folder_name(path)
 
 
 def _holders(report: FleetReport) -> Iterator[Section]:
@@ -145,13 +152,18 @@ def _spends(
 def _sessions(report: FleetReport) -> Section:
     costliest = sorted(report.sessions, key=lambda session: -(session.totals.cost_usd or 0))[:ROWS]
     columns = (
-        Column("Session", "name"), Column("Id", "name", minor=True), Column("Project", "name", minor=True),
+        Column("Session", "name"), Column("Id", "words", minor=True), Column("Project", "name", minor=True),
         Column("Last day", "words", minor=True), Column("Turns"), Column("Peak"), Column("Cost"),
     )  # fmt: skip
     body = []
     for session in costliest:
         s, cost = session.summary, session.totals.cost_usd
-        names = (s.title or s.id, shared.short_id(s.id), folder_name(s.project), str(local_day(s.ended)))
+        names = (
+            shared.clipped(s.title or s.id),
+            shared.short_id(s.id),
+            folder_name(s.project),
+            str(local_day(s.ended)),
+        )
         cells = (*names, f"{s.turns:,}", tokens(s.peak), dollars(cost))
         body.append(Row(cells, bar=ratio(cost, costliest[0].totals.cost_usd)))
     return Section("Costliest sessions", more(ROWS, len(report.sessions), "session"), Table(columns, body))

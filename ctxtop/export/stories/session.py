@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctxtop.draw.units import count, dollars, percent, tokens
 from ctxtop.export.document import Chart, Column, Document, Figure, Mark, Row, Section, Table
 from ctxtop.export.stories import shared
-from ctxtop.export.stories.shared import ROWS, Priced, about, more, ratio
+from ctxtop.export.stories.shared import ROWS, about, more, ratio
 from ctxtop.model import CATEGORIES, Finding, Session
 from ctxtop.report.agents import agent_tree
 from ctxtop.report.findings import FindingGroup
@@ -29,7 +29,7 @@ def story(report: SessionReport, brief: bool) -> Document:
     compacts = f"compacts at {tokens(window.compact_at)}" if window.compact_at else "never compacts by itself"
     sections = [*_sections(report, sums, brief), _reading(session)] if main.turns else [_reading(session)]
     return Document(
-        title=session.title or session.id,
+        title=shared.clipped(session.title or session.id),
         facts=[fact for fact in facts if fact],
         verdict=report.verdict,
         figures=list(_figures(session, sums)),
@@ -147,10 +147,11 @@ def _findings(report: SessionReport, examples: int) -> Section:
 
 def _evidence(group: FindingGroup, session: Session, examples: int) -> Iterator[str]:
     def place(finding: Finding) -> str:
-        return f"Turn {finding.turn:,}" + " of a subagent" * (finding.thread != session.main.id)
+        return f"turn {finding.turn:,}" + " of a subagent" * (finding.thread != session.main.id)
 
-    yield from (f"{place(finding)}: {finding.message}" for finding in group.findings[:examples])
+    yield f"{place(group.worst).capitalize()}: {group.worst.message}"
     yield f"Fix: {group.fix}"
+    yield from (f"Also {place(finding)}: {finding.message}" for finding in group.findings[1:examples])
 
 
 def _subagents(session: Session) -> Section:
@@ -164,7 +165,7 @@ def _subagents(session: Session) -> Section:
         thread, cost = agent.thread, agent.totals.cost_usd
         sizes = (about(tokens(agent.gathered)), about(tokens(agent.handed_back)))
         cells = (
-            thread.title or thread.id,
+            shared.clipped(thread.title or thread.id),
             thread.agent_type,
             f"{len(thread.turns):,}",
             *sizes,
@@ -180,10 +181,7 @@ def _remedies(savings: Savings, brief: bool) -> Iterator[Section]:
         shared.lever(row.lever, row.setting, row.risk, row.saving, explained=not brief or row in best)
         for row in savings.levers
     ]
-    tiers = [
-        Priced(row.tier, None, None, row.saving, () if brief else (", ".join(row.levers),))
-        for row in savings.tiers
-    ]
+    tiers = [shared.tier(row.tier, row.saving, explained=not brief) for row in savings.tiers]
     remarks = []
     if savings.reach is not None:
         remarks.append(f"Levers on tool results can reach {about(percent(savings.reach))} of what was sent.")

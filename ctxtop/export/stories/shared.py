@@ -8,6 +8,7 @@ from ctxtop.draw.palette import SWATCHES
 from ctxtop.draw.units import UNKNOWN, count, dollars, percent, tokens
 from ctxtop.export.document import Column, Figure, Row, Section, Table
 from ctxtop.model import Category, Saving, Totals
+from ctxtop.pricing.table import Prices
 from ctxtop.transcript.paths import basename
 
 ROWS = 10
@@ -22,8 +23,9 @@ CARRYING = (
     "was sent, and the cost of carrying it is those at each turn's cache-read price."
 )
 COSTS = (
-    "Costs are the recorded usage at list price on the day of each request. They are a valuation and a lower "
-    "bound, not a bill: some calls leave no record, and a subscription is not charged by the token."
+    "Costs are the recorded usage at list price on the day of each request, from a table of "
+    f"{Prices().as_of} or from the user's settings. They are a valuation and a lower bound, not a bill: some "
+    "calls leave no record, and a subscription is not charged by the token."
 )
 REPLAY = (
     "A lever is priced by replaying the recorded turns with it pulled. Gross is the tokens that it removes, "
@@ -34,6 +36,10 @@ REPLAY = (
 _LEVERS_INTRO = (
     "What each would have saved alone. They overlap: never add them up. Gross ignores the cache that a lever "
     "breaks, and net pays for it; at once is the net if the lever does not wait for a cold cache."
+)
+_QUALITY = (
+    "Quality is not priced. A lever that takes something from the model can cost more in mistakes and "
+    "repeated work than it saves; its risk is a guide to that."
 )
 _CAUSES = {
     "expired": "The cache's lifetime ran out during a pause.",
@@ -101,7 +107,7 @@ def categories(rows: Sequence[tuple[str, int, float | None]]) -> Section:
     largest = max((token_turns for _, token_turns, _ in rows), default=0)
     columns = (
         Column("Category", "words"),
-        Column("Share"),
+        Column("Of all sent"),
         Column("Token-turns", minor=True),
         Column("Carrying"),
     )
@@ -119,7 +125,7 @@ def categories(rows: Sequence[tuple[str, int, float | None]]) -> Section:
         for name, sent, cost in sorted(rows, key=lambda row: -row[1])
         if sent
     ]
-    return Section("What filled the window", table=Table(columns, body), headline=1)
+    return Section("What filled the window", "Summed over every turn.", Table(columns, body), headline=1)
 
 
 def misses(rows: Sequence[tuple[str, int, int, float | None]], totals: Totals) -> Section:
@@ -159,15 +165,15 @@ def remedies(
         return Row((*words, *map(about, cells)), priced.notes, bar=ratio(saving.net_usd, largest))
 
     pointer = "" if all(row.notes for row in levers) else "`ctxtop explain LEVER` says how to pull one."
+    losers = [row.name for row in levers if dollars(row.saving.eager_usd).startswith("-")]
     yield Section(
         "Levers",
         " ".join(filter(None, (_LEVERS_INTRO, remark, pointer))),
         Table(
             (Column("Lever", "words"), Column("Risk", "words"), *figures),
-            [row(lever, _dialled(lever), lever.risk or "") for lever in levers],
+            [row(lever, _dialled(lever.name, lever.setting), lever.risk or UNKNOWN) for lever in levers],
         ),
-        "Quality is not priced. A lever that takes something from the model can cost more in mistakes and "
-        "repeated work than it saves; its risk is a guide to that.",
+        f"Acting at once would lose money: {', '.join(losers)}. {_QUALITY}" if losers else _QUALITY,
         headline=5,
     )
     yield Section(
@@ -177,14 +183,10 @@ def remedies(
     )
 
 
-def _dialled(lever: Priced) -> str:
-    if lever.setting is None:
-        return lever.name
-    return (
-        f"{lever.name} {lever.setting:,}"
-        if isinstance(lever.setting, int)
-        else f"{lever.name} {lever.setting}"
-    )
+def _dialled(name: str, setting: int | str | None) -> str:
+    if setting is None:
+        return name
+    return f"{name} {setting:,}" if isinstance(setting, int) else f"{name} {setting}"
 
 
 def lever(name: str, setting: int | str | None, risk: str | None, saving: Saving, explained: bool) -> Priced:
@@ -195,6 +197,20 @@ def lever(name: str, setting: int | str | None, risk: str | None, saving: Saving
 
     known = LEVERS.get(name)
     return Priced(name, setting, risk, saving, (known.summary, f"How: {known.how(setting)}") if known else ())
+
+
+def tier(name: str, saving: Saving, explained: bool) -> Priced:
+    if not explained:
+        return Priced(name, None, None, saving)
+    from ctxtop.levers import TIERS
+
+    members = (_dialled(lever, setting) for lever, setting in TIERS.get(name, {}).items())
+    return Priced(name, None, None, saving, (", ".join(members),))
+
+
+def clipped(title: str) -> str:
+    """An untitled session goes by its first prompt, which may run on."""
+    return title if len(title) <= 72 else title[:71].rstrip() + "…"
 
 
 def short_id(session_id: str) -> str:
