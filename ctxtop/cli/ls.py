@@ -3,7 +3,6 @@
 import argparse
 import sys
 import time
-from os.path import commonprefix
 from typing import Any
 
 from ctxtop.cli.exporting import print_text, terminal_width
@@ -67,7 +66,7 @@ def _lines(sessions: list[SessionSummary], width: int, now: float) -> list[str]:
             UNKNOWN if s.size is None else about + tokens(s.size),
             UNKNOWN if s.size is None else about + percent(s.size / s.gauge),
             "≥" * partial + dollars(cost),
-            basename(s.project),
+            _cut(basename(s.project), max(width // 7, 10)),
             s.title,
             f"{s.turns:,}",
             s.top_finding.rule if s.top_finding else "",
@@ -78,17 +77,21 @@ def _lines(sessions: list[SessionSummary], width: int, now: float) -> list[str]:
         Column("Cost"), Column("Project", "name"), Column("Title", "name"),
         Column("Turns", minor=True), Column("Top finding", "words", minor=True),
     )  # fmt: skip
-    ids = _short_ids([session.id for session in sessions])
+    ids = _short_ids({session.id for session in sessions})
     return list(table(Table(columns, [Row(cells(s, ids[s.id])) for s in sessions]), width))
 
 
-def _short_ids(ids: list[str]) -> dict[str, str]:
-    """The first 8 characters, or as many more as it takes to name the session on the command line."""
-    ordered = ["", *sorted(set(ids)), ""]
-    return {
-        id: id if len(id) <= 16 else id[: max(8, *(len(commonprefix((id, o))) + 1 for o in (before, after)))]
-        for before, id, after in zip(ordered, ordered[1:], ordered[2:], strict=False)
-    }
+def _short_ids(ids: set[str]) -> dict[str, str]:
+    """The first 8 characters, or as many more as it takes to name each session on the command line."""
+    length = 8
+    while len({id[:length] for id in ids}) < len(ids):
+        length += 1
+    return {id: id[:length] if len(id) > 16 else id for id in ids}
+
+
+def _cut(name: str, room: int) -> str:
+    """The table would give the project as much room as the title, which says more."""
+    return name if len(name) <= room else f"{name[: room - 1]}…"
 
 
 def _when(session: SessionSummary, now: float) -> str:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ctxtop.library.history_rows import Entry, Row, from_requests, from_row
+from ctxtop.library.history_rows import Entry, Requests, Row, from_requests, from_row
 from ctxtop.report.fleet_record import Charge
 
 T = TypeVar("T")
@@ -21,10 +21,12 @@ VERSION = 1
 _APPLICATION = int.from_bytes(b"ctxt")
 _LOCK_WAIT = 10.0
 _COLUMNS = ", ".join(Row._fields)
+_REQUEST_COLUMNS = ", ".join(Requests._fields)
 _SCHEMA = """CREATE TABLE sessions (
     path BLOB PRIMARY KEY, sources TEXT NOT NULL, analysed TEXT NOT NULL, priced TEXT NOT NULL,
     repository TEXT NOT NULL, summary TEXT NOT NULL, outputs TEXT NOT NULL, ceded TEXT NOT NULL,
-    spent TEXT NOT NULL, sums TEXT NOT NULL, saved TEXT NOT NULL, requests TEXT NOT NULL
+    spent TEXT NOT NULL, sums TEXT NOT NULL, saved TEXT NOT NULL, checksum INTEGER NOT NULL,
+    requests TEXT NOT NULL, requests_checksum INTEGER NOT NULL
 )"""
 # SQLITE_ERROR is a missing table or column, since the statements never change.
 _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -56,9 +58,8 @@ class History:
 
         def read(db: sqlite3.Connection) -> dict[Path, Entry]:
             query = f"SELECT {_COLUMNS} FROM sessions WHERE path >= ? AND path < ?"
-            found = (
-                from_row(Row._make(row)) for bounds in ranges for row in db.execute(query, bounds).fetchall()
-            )
+            rows = [row for bounds in ranges for row in db.execute(query, bounds)]
+            found = (from_row(Row._make(row)) for row in rows)
             return {entry.record.summary.path: entry for entry in found}
 
         return self._attempt(read) or {}
@@ -69,23 +70,22 @@ class History:
 
     def charges(self, path: Path) -> list[Charge] | None:
         def read(db: sqlite3.Connection) -> list[Charge] | None:
-            row = db.execute("SELECT requests FROM sessions WHERE path = ?", (os.fsencode(path),)).fetchone()
-            return from_requests(row[0]) if row else None
+            query = f"SELECT {_REQUEST_COLUMNS} FROM sessions WHERE path = ?"
+            rows = db.execute(query, (os.fsencode(path),)).fetchall()
+            return from_requests(Requests._make(rows[0])) if rows else None
 
         return self._attempt(read)
 
-    def save(self, rows: Sequence[tuple[Row, str]]) -> None:
-        """Each row with its requests."""
-        marks = ", ".join("?" * (len(Row._fields) + 1))
-        statement = f"INSERT OR REPLACE INTO sessions ({_COLUMNS}, requests) VALUES ({marks})"
-        self._write(statement, [(*row, requests) for row, requests in rows])
+    def save(self, sessions: Sequence[tuple[Row, Requests]]) -> None:
+        marks = ", ".join("?" * (len(Row._fields) + len(Requests._fields)))
+        statement = f"INSERT OR REPLACE INTO sessions ({_COLUMNS}, {_REQUEST_COLUMNS}) VALUES ({marks})"
+        self._write(statement, [(*row, *requests) for row, requests in sessions])
 
     def save_prices(self, rows: Sequence[Row]) -> None:
         """Never brings back a session that another process has just forgotten or read again."""
-        self._write(
-            "UPDATE sessions SET priced = ?, summary = ?, spent = ? WHERE path = ? AND sources = ? AND ceded = ?",
-            [(row.priced, row.summary, row.spent, row.path, row.sources, row.ceded) for row in rows],
-        )
+        marks = ", ".join("?" * len(Row._fields))
+        statement = f"UPDATE sessions SET ({_COLUMNS}) = ({marks}) WHERE path = ? AND sources = ?"
+        self._write(statement, [(*row, row.path, row.sources) for row in rows])
 
     def forget(self, paths: Iterable[Path]) -> None:
         self._write("DELETE FROM sessions WHERE path = ?", [(os.fsencode(path),) for path in paths])
@@ -106,9 +106,11 @@ class History:
                 db.executemany(statement, rows)
 
         if rows and not self.failed:
-            self._attempt(write)
+            self._attempt(write, writes=True)
 
-    def _attempt(self, action: Callable[[sqlite3.Connection], T], *, rebuilt: bool = False) -> T | None:
+    def _attempt(
+        self, action: Callable[[sqlite3.Connection], T], *, writes: bool = False, rebuilt: bool = False
+    ) -> T | None:
         if (path := self._path) is None:
             return None
         try:
@@ -118,7 +120,8 @@ class History:
             self._give_up(f"{path} was written by a newer ctxtop, so it is left as it is and not used")
         except (sqlite3.Error, OSError, ValueError, TypeError, LookupError) as error:
             if _is_damage(error) and not rebuilt and self._set_aside(path):
-                return self._attempt(action, rebuilt=True)
+                return self._attempt(action, writes=writes, rebuilt=True)
+            self._path = path if writes else None  # a full or read-only disk can still be read
             cause = error.strerror if isinstance(error, OSError) else error
             self._give_up(f"the history is not being saved to {path}: {cause}")
         return None

@@ -1,6 +1,7 @@
 """A session as one row of the history, and back. docs/fleet.md describes the format."""
 
 import os
+import zlib
 from collections.abc import Iterable
 from operator import attrgetter
 from pathlib import Path
@@ -29,7 +30,7 @@ _USAGE = (
 
 
 class Row(NamedTuple):
-    """The columns of `sessions`, but for `requests`, which is read only to price it again."""
+    """The columns of `sessions` that every run reads."""
 
     path: bytes
     sources: str
@@ -45,6 +46,15 @@ class Row(NamedTuple):
     spent: str
     sums: str
     saved: str
+    checksum: int
+    """SQLite keeps none, so a changed digit would otherwise be believed."""
+
+
+class Requests(NamedTuple):
+    """The other columns, which are read only to price a deleted session again."""
+
+    requests: str
+    requests_checksum: int
 
 
 class Entry(NamedTuple):
@@ -65,12 +75,15 @@ def to_row(entry: Entry) -> Row:
         "top_finding": summary.top_finding and _named(summary.top_finding, _FINDING),
     }
     tables = (fields, record.outputs, sorted(record.ceded), record.spent, record.sums, record.saved)
-    stamps = (entry.sources, entry.analysed, entry.priced)
-    return Row(os.fsencode(summary.path), *stamps, record.repository, *map(_json, tables))
+    path = os.fsencode(summary.path)
+    texts = (entry.sources, entry.analysed, entry.priced, record.repository, *map(_json, tables))
+    return Row._make((path, *texts, _checksum(texts, zlib.crc32(path))))
 
 
 def from_row(row: Row) -> Entry:
     """Raises ValueError, TypeError or LookupError for a damaged row."""
+    if _checksum(row[1:-1], zlib.crc32(row.path)) != row.checksum:
+        raise ValueError("wrong checksum")
     fields = orjson.loads(row.summary)
     summary = SessionSummary(
         **{name: fields[name] for name in _SUMMARY},
@@ -93,16 +106,25 @@ def from_row(row: Row) -> Entry:
     return Entry(record, row.sources, row.analysed, row.priced)
 
 
-def to_requests(charges: Iterable[Charge]) -> str:
+def to_requests(charges: Iterable[Charge]) -> Requests:
     usage_row = attrgetter(*_USAGE)
-    return _json([(*charge[:-1], [usage_row(usage) for usage in charge.usages]) for charge in charges])
+    text = _json([(*charge[:-1], [usage_row(usage) for usage in charge.usages]) for charge in charges])
+    return Requests(text, _checksum([text]))
 
 
-def from_requests(text: str) -> list[Charge]:
+def from_requests(stored: Requests) -> list[Charge]:
+    if _checksum([stored.requests]) != stored.requests_checksum:
+        raise ValueError("wrong checksum")
     return [
         Charge._make((*fields, tuple(Usage(**dict(zip(_USAGE, usage, strict=True))) for usage in usages)))
-        for *fields, usages in orjson.loads(text)
+        for *fields, usages in orjson.loads(stored.requests)
     ]
+
+
+def _checksum(texts: Iterable[str], checksum: int = 0) -> int:
+    for text in texts:
+        checksum = zlib.crc32(bytes(text, "utf-8"), checksum)
+    return checksum
 
 
 def _named(value: object, names: tuple[str, ...]) -> dict[str, Any]:

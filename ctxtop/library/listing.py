@@ -10,8 +10,11 @@ from ctxtop.transcript.processes import liveness
 
 
 def summaries(survey: Survey, roots: Iterable[Path]) -> list[SessionSummary]:
-    """With their liveness, and newest first by last request: copying a folder changes its files' dates."""
+    return with_liveness((record.summary for record in survey.records), roots)
+
+
+def with_liveness(sessions: Iterable[SessionSummary], roots: Iterable[Path]) -> list[SessionSummary]:
+    """Those on disk, newest first by their last request: copying a folder changes its files' dates."""
     states = liveness(roots)
-    on_disk = (record.summary for record in survey.records if not record.summary.deleted)
-    listed = (replace(s, liveness=states[s.id]) if s.id in states else s for s in on_disk)
+    listed = (replace(s, liveness=states.get(s.id, "ended")) for s in sessions if not s.deleted)
     return sorted(listed, key=lambda summary: -summary.ended)

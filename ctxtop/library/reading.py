@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ctxtop.ledger.context import Context
 from ctxtop.ledger.session import read_session
 from ctxtop.library.discovery import SessionFile
-from ctxtop.library.history_rows import Entry, Row, to_requests, to_row
+from ctxtop.library.history_rows import Entry, Requests, Row, to_requests, to_row
 from ctxtop.library.stamps import Stamps
 from ctxtop.model import Session, UserError
 from ctxtop.report.fleet import FleetReport, Scope
@@ -32,7 +32,7 @@ def report_alone(path: Path, context: Context) -> FleetReport:
     return sum_up([replace(record, summary=replace(record.summary, title=session.title))], Scope())
 
 
-def read(context: Context, stamps: Stamps, job: Job) -> tuple[Row, str] | str:
+def read(context: Context, stamps: Stamps, job: Job) -> tuple[Row, Requests] | str:
     """The session's row and requests, as they will be stored, or why it could not be read."""
     try:
         session = read_session(job.file.path, context)

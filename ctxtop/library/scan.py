@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from ctxtop.ledger.context import Context
 from ctxtop.library.discovery import SessionFile, discover
 from ctxtop.library.history import History
-from ctxtop.library.history_rows import Entry, Row, from_row, to_row
+from ctxtop.library.history_rows import Entry, Requests, Row, from_row, to_row
 from ctxtop.library.stamps import Stamps
 from ctxtop.report.fleet import SessionSummary
 from ctxtop.report.fleet_owners import cessions
@@ -46,12 +47,18 @@ def scan(
     history: Path | None,
     *,
     previous: Survey | None = None,
+    newest_first: bool = False,
     on_progress: Callable[[Progress], None] = lambda progress: None,
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Survey:
-    """Blocks until all is read. Once `cancelled`, it saves and returns what it has."""
+    """Blocks until all is read. Once `cancelled`, it saves and returns what it has.
+
+    The largest sessions go first, which keeps every core busy to the end, unless `newest_first`.
+    """
     with closing(History(history)) as store:
-        return _Scan(context, store, on_progress, cancelled).run(roots, previous.entries if previous else {})
+        order = attrgetter("modified" if newest_first else "size")
+        scanning = _Scan(context, store, order, on_progress, cancelled)
+        return scanning.run(roots, previous.entries if previous else {})
 
 
 class _Scan:
@@ -59,11 +66,12 @@ class _Scan:
         self,
         context: Context,
         history: History,
+        order: Callable[[SessionFile], float],
         on_progress: Callable[[Progress], None],
         cancelled: Callable[[], bool],
     ) -> None:
         self._context, self._history, self._stamps = context, history, Stamps(context)
-        self._on_progress, self._cancelled = on_progress, cancelled
+        self._order, self._on_progress, self._cancelled = order, on_progress, cancelled
         self._entries: dict[Path, Entry] = {}
         self._problems: dict[Path, str] = {}
         self._done = self._total = 0
@@ -79,11 +87,11 @@ class _Scan:
             known = [entry for entry in (stored.get(path), remembered.get(path)) if entry]
             current = [entry for entry in known if self._holds(entry, file)]
             if known:
-                self._entries[path] = (current or known)[0]
+                self._entries[path] = _titled(current[0]) if current else known[0]
             if not current:
                 stale.append(file)
         self._total = sum(file.size for file in stale)
-        self._report(*(entry.record.summary for entry in self._entries.values()))
+        self._report(*(entry.record for entry in self._entries.values()))
         self._read({file: self._ceded_before(file.path) for file in stale})
 
         gone = [entry for path, entry in stored.items() if path not in files and _is_gone(path)]
@@ -96,7 +104,7 @@ class _Scan:
         }
         self._total += sum(file.size for file in again)
         self._read(again)
-        found = (*map(_titled, self._on_disk(files)), *deleted)
+        found = (*self._on_disk(files), *deleted)
         records = tuple(self._ceding(record, ceded[record.summary.path]) for record in found)
         return Survey(records, (*self._history.notices, *self._problem_notices()), self._entries)
 
@@ -113,8 +121,8 @@ class _Scan:
     def _on_disk(self, files: Mapping[Path, SessionFile]) -> list[SessionRecord]:
         return [self._entries[path].record for path in files if path in self._entries]
 
-    def _report(self, *sessions: SessionSummary) -> None:
-        self._on_progress(Progress(self._done, self._total, sessions))
+    def _report(self, *records: SessionRecord) -> None:
+        self._on_progress(Progress(self._done, self._total, tuple(record.summary for record in records)))
 
     def _read(self, ceding: Mapping[SessionFile, frozenset[str]]) -> None:
         if not ceding or self._cancelled():
@@ -122,19 +130,19 @@ class _Scan:
         from ctxtop.library.reading import Job, read
         from ctxtop.library.workers import Workers, can_fork, cores
 
-        jobs = sorted(map(Job._make, ceding.items()), key=lambda job: -job.file.size)
+        jobs = [Job(file, ceding[file]) for file in sorted(ceding, key=self._order, reverse=True)]
         small = sum(file.size for file in ceding) < (_WORTH_FORKING if can_fork() else _WORTH_SPAWNING)
         work = partial(read, self._context, self._stamps)
-        unsaved: list[tuple[Row, str]] = []
+        unsaved: list[tuple[Row, Requests]] = []
         saved_at = time.monotonic()
         with closing(Workers(work, 0 if small else min(cores(), len(jobs)))) as workers:
             try:
                 for (file, _), result in workers.run(jobs, self._cancelled):
                     self._done += file.size
                     if isinstance(result, tuple):
-                        self._entries[file.path] = entry = from_row(result[0])
+                        self._entries[file.path] = entry = _titled(from_row(result[0]))
                         unsaved.append(result)
-                        self._report(entry.record.summary)
+                        self._report(entry.record)
                     elif not _is_gone(file.path):
                         self._problems[file.path] = (
                             result or f"{file.path}: the process that read it was killed"
@@ -178,12 +186,13 @@ class _Scan:
         return [f"skipped: {problem}" for problem in problems[: 3 if more else 4]] + more
 
 
-def _titled(record: SessionRecord) -> SessionRecord:
-    if record.prompt_at is None:
-        return record
+def _titled(entry: Entry) -> Entry:
+    record, summary = entry.record, entry.record.summary
+    if summary.title or record.prompt_at is None:
+        return entry
     offset, block = record.prompt_at
-    title = "".join(labels_at(record.summary.path, offset)[block : block + 1])
-    return replace(record, summary=replace(record.summary, title=title))
+    title = "".join(labels_at(summary.path, offset)[block : block + 1])
+    return entry._replace(record=replace(record, summary=replace(summary, title=title)))
 
 
 def _is_gone(path: Path) -> bool:

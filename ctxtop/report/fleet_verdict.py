@@ -26,9 +26,8 @@ def verdict(
     ]
     if sent := sum(row.token_turns for row in categories):
         top = max(categories, key=lambda row: row.token_turns)
-        sentences.append(
-            f"The largest part of all that was sent is {top.name.replace('_', ' ')}: ≈{top.token_turns / sent:.0%}."
-        )
+        name, share = top.name.replace("_", " "), top.token_turns / sent
+        sentences.append(f"The largest category is {name}, with ≈{share:.0%} of all that was sent.")
     if findings and (waste := findings[0].cost_usd or 0) >= _WORTH_SAYING:
         times = _count(findings[0].count, "time")
         sentences.append(f"The costliest finding is {findings[0].name}: {times}, ≈{_usd(waste)}.")
