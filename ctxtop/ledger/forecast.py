@@ -1,18 +1,27 @@
 """When a growing prompt will reach a limit. The status line uses this too, so it imports little.
 
-The constants are fitted by `scripts/backtest_forecast.py`.
+The constants are set so that a range holds the truth four times in five on real sessions, which
+`scripts/backtest_forecast.py` checks.
 """
 
 from collections import namedtuple
 from collections.abc import Sequence
 from itertools import pairwise
-from math import ceil
+from math import ceil, exp, floor, sqrt
 
 HISTORY = 60
 """How many of the latest turns a forecast looks at."""
 MIN_STEPS = 3
 BREAK_SECONDS = 300
 """A longer wait is a break, and counts as this much work."""
+
+TYPICAL_GROWTH = 1_050
+TYPICAL_SECONDS = 30
+# Half-widths of a range on a log scale, which add as squares.
+_DRIFT = 0.4
+_LUCK = 1.2
+_PACE_DRIFT = 0.5
+_PACE_LUCK = 2.0
 
 Range = namedtuple("Range", ("low", "likely", "high"))
 Forecast = namedtuple("Forecast", ("growth", "turns", "minutes"))
@@ -29,10 +38,27 @@ def forecast(
     steps = [after - before for before, after in pairwise(sizes[-HISTORY:]) if after >= before]
     if limit is None or len(steps) < MIN_STEPS or not any(steps):
         return None
-    growth = sum(steps) / len(steps)
-    likely = max(0, limit - (sizes[-1] if size is None else size)) / growth
-    turns = Range(int(likely * 0.6), ceil(likely), ceil(likely * 2))
+    lately = sum(steps) / len(steps)
+    room = limit - (sizes[-1] if size is None else size)
+    growth, unevenness = _expected(steps, TYPICAL_GROWTH)
+    # The last step overshoots, by more where steps are uneven.
+    likely = (size is not None) + room / growth + unevenness / 2 if room > 0 else 0.0
+    # The work may change its nature at any range; luck with single results evens out over many turns.
+    spread = sqrt(_DRIFT**2 + _LUCK**2 * unevenness / max(likely, 1))
+    turns = Range(floor(likely / exp(spread)), ceil(likely), ceil(likely * exp(spread)))
+
     known = [time for time in times[-HISTORY:] if time is not None]
     gaps = [min(max(after - before, 0), BREAK_SECONDS) for before, after in pairwise(known)]
-    pace = sum(gaps) / len(gaps) / 60 if gaps else 0
-    return Forecast(growth, turns, Range(*(count * pace for count in turns)) if pace else None)
+    if not any(gaps):
+        return Forecast(lately, turns, None)
+    seconds, unevenness = _expected(gaps, TYPICAL_SECONDS)
+    minutes = likely * seconds / 60
+    factor = exp(sqrt(spread**2 + _PACE_DRIFT**2 + _PACE_LUCK**2 * unevenness / max(likely, 5)))
+    return Forecast(lately, turns, Range(minutes / factor, minutes, minutes * factor))
+
+
+def _expected(values: Sequence[float], typical: float) -> tuple[float, float]:
+    """The mean to expect, and the relative variance. An uneven past says less than what is typical."""
+    mean = sum(values) / len(values)
+    unevenness = min(sum((value / mean - 1) ** 2 for value in values) / len(values), 2.0)
+    return mean * (typical / mean) ** (unevenness / (1 + unevenness)), unevenness

@@ -5,10 +5,11 @@ again whole. Which is cheaper depends on how you work. The dial starts at the li
 session did not have. The model sees the same prompt either way, so no token is removed.
 """
 
+from ctxtop.ledger.cache import FIVE_MINUTES, ONE_HOUR
 from ctxtop.levers.lever import Dial, Lever, Plan, Scene
 from ctxtop.model import Thread
 
-SECONDS = {"5m": 300, "1h": 3_600}
+SECONDS = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
 
 
 def apply(plan: Plan, scene: Scene, lifetime: str) -> None:
@@ -17,7 +18,7 @@ def apply(plan: Plan, scene: Scene, lifetime: str) -> None:
 
 
 def the_other(main: Thread) -> str:
-    long = sum(turn.ttl > SECONDS["5m"] for turn in main.turns)
+    long = sum(turn.ttl > FIVE_MINUTES for turn in main.turns)
     return "5m" if 2 * long > len(main.turns) else "1h"
 
 

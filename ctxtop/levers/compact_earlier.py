@@ -11,8 +11,8 @@ from ctxtop.ledger.compaction_point import RESERVE
 from ctxtop.levers.lever import Compaction, Dial, Lever, Plan, Scene
 
 # Means over real compactions, from scripts/backtest_compaction.py.
-SUMMARY_TOKENS = 5_000
-RESTORED_TOKENS = 20_000
+SUMMARY_TOKENS = 4_500
+RESTORED_TOKENS = 18_200
 REREAD_REQUESTS = 3
 
 _CLIENT_WINDOWS = range(100_000, 1_000_001)

@@ -1,12 +1,13 @@
 """What a lever is made of: its dial, how to pull it, and its plan for one thread."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import cleandoc
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ctxtop.model import Block, Risk, Thread
+from ctxtop.rules import RULES
 from ctxtop.settings import Settings, parse_tokens
 
 POINTER = 30
@@ -14,6 +15,7 @@ POINTER = 30
 
 Setting = int | str | None
 """Where a dial stands. None for a lever that has no dial."""
+T = TypeVar("T")
 S = TypeVar("S", bound=Setting)
 
 
@@ -73,12 +75,26 @@ class Compaction:
     requests: int
     """Requests that go on reading them."""
 
+    def is_worthwhile(self, conversation: int) -> bool:
+        """Only when at least half of it goes, or a low dial would compact in every turn."""
+        return conversation >= 2 * (self.summary + self.restored)
+
 
 class Scene:
     """A thread as levers see it. What several levers or dials need is worked out once."""
 
     def __init__(self, thread: Thread, settings: Settings) -> None:
-        self.thread, self.settings = thread, settings
+        self.thread, self._settings = thread, settings
+        self._shared: dict[object, Any] = {}
+
+    def shared(self, view: Callable[[Thread], T]) -> T:
+        if view not in self._shared:
+            self._shared[view] = view(self.thread)
+        found: T = self._shared[view]
+        return found
+
+    def thresholds(self, rule: str) -> Mapping[str, float]:
+        return RULES[rule].tuned(self._settings).thresholds
 
     @cached_property
     def results(self) -> list[Block]:

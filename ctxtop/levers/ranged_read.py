@@ -6,12 +6,12 @@ lines were needed. The search is taken to share a request with other calls.
 """
 
 from ctxtop.levers.lever import Dial, Lever, Plan, Scene
+from ctxtop.rules.full_read import whole_reads
 
 
 def apply(plan: Plan, scene: Scene, percent: int) -> None:
-    for block in scene.results:
-        if block.tokens >= 10_000 and block.call and block.call.action == "read" and not block.call.ranged:
-            plan.cap(block, block.tokens - block.tokens * percent // 100)
+    for block in whole_reads(scene.thread, scene.thresholds("full-read")["tokens"]):
+        plan.cap(block, block.tokens - block.tokens * percent // 100)
 
 
 LEVER = Lever(

@@ -9,23 +9,18 @@ figure waits for a turn that rewrote the old result anyway.
 
 from ctxtop.levers.lever import Lever, Plan, Scene
 from ctxtop.model import Block
+from ctxtop.rules.stale_result import outdated
 
 
 def apply(plan: Plan, scene: Scene, _: None) -> None:
-    latest: dict[int, Block] = {}
-    for block in scene.results:
-        if block.call is None:
-            continue
-        older = latest.get(block.call.digest)
-        if older:
-            if not plan.holds(block, block.first_turn) or _lacks_the_text(block, older):
-                continue
-            plan.drop(older, block.first_turn)
-        latest[block.call.digest] = block
-
-
-def _lacks_the_text(newer: Block, older: Block) -> bool:
-    return bool(older.content and older.content.lines and not (newer.content and newer.content.lines))
+    stands_for: dict[int, Block] = {}
+    for older, newer in scene.shared(outdated):
+        older = stands_for.get(older.index, older)
+        if plan.holds(newer, newer.first_turn):
+            plan.drop(older, newer.first_turn)
+        else:
+            # read-dedup made the newer one a pointer, so the older is the only copy left.
+            stands_for[newer.index] = older
 
 
 LEVER = Lever(

@@ -7,11 +7,14 @@ disk today stand in for them.
 
 from ctxtop.levers.lever import Lever, Plan, Scene
 from ctxtop.model import Block
+from ctxtop.rules.idle_tools import idle_blocks
 
 LINES = 200
 
 
 def apply(plan: Plan, scene: Scene, _: None) -> None:
+    for block in idle_blocks(scene.thread, scene.thresholds("idle-tools")):
+        plan.cap(block, 0)
     unrecorded = sum(map(_excess, scene.thread.disk_instructions))
     for block in scene.thread.blocks:
         if block.kind == "instructions":

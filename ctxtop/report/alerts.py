@@ -5,8 +5,9 @@ from typing import Literal
 
 from ctxtop.model import Thread
 from ctxtop.report.now import LARGE_PROMPT, outlook
+from ctxtop.rules import RULES
+from ctxtop.settings import Settings
 
-FLOOD_SHARE = 0.25
 LAPSE_WARNING = {False: 60, True: 300}
 """Seconds of warning, by whether the cache lasts an hour."""
 
@@ -19,7 +20,7 @@ class Alert:
     message: str
 
 
-def alerts(thread: Thread, now: float) -> tuple[Alert, ...]:
+def alerts(thread: Thread, now: float, settings: Settings | None = None) -> tuple[Alert, ...]:
     """What holds after the latest turn."""
     turn = len(thread.turns)
     if not turn or thread.just_compacted or thread.finished:
@@ -27,12 +28,13 @@ def alerts(thread: Thread, now: float) -> tuple[Alert, ...]:
     ahead, found = outlook(thread, turn, now), []
     since = next((event.turn for event in reversed(thread.events) if event.kind == "compaction"), 1)
 
+    flood = thread.window.gauge * RULES["flood"].tuned(settings or Settings()).thresholds["percent"] / 100
     # A flood keeps its key when it goes from pending to sent.
     added = {turn + 1: ahead.size - thread.turns[-1].size}
     if turn > since:
         added[turn] = thread.turns[-1].size - thread.turns[-2].size
     for flooded, tokens in added.items():
-        if tokens >= thread.window.gauge * FLOOD_SHARE:
+        if tokens >= flood:
             message = f"One turn added ≈{tokens:,} tokens, {tokens / thread.window.gauge:.0%} of the window."
             found.append(Alert("flood", f"flood:{thread.id}:{flooded}", message))
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Literal
 
+from ctxtop.ledger.cache import FIVE_MINUTES
 from ctxtop.ledger.forecast import HISTORY, Forecast, forecast
 from ctxtop.levers.compact_earlier import compaction
-from ctxtop.levers.replay.sweep import KEPT, compaction_overhead, worth_compacting
-from ctxtop.levers.replay.tape import HEAD, Bill
-from ctxtop.model import CATEGORIES, Category, Thread, Window
+from ctxtop.levers.replay.bill import Bill
+from ctxtop.levers.replay.sweep import KEPT, tokens_in
+from ctxtop.levers.replay.tape import HEAD
+from ctxtop.model import Thread, Window
 
 Advice = Literal["go on", "compact", "clear"]
 
@@ -79,7 +81,7 @@ def outlook(thread: Thread, turn: int, now: float) -> Outlook:
     compacted = is_latest and thread.just_compacted
     ahead = forecast([t.size for t in recent], [t.started for t in recent], window.compact_at, size)
 
-    head = _tokens(parts, HEAD)
+    head = tokens_in(parts, HEAD)
     held = 0 if last.usage is None else max(0, last.size - last.usage.input)
     held = min(held, head if compacted else size)
     clock = now if is_latest else last.request.timestamp
@@ -90,9 +92,9 @@ def outlook(thread: Thread, turn: int, now: float) -> Outlook:
     bill = lapse = compact_usd = payback = None
     if last.rates and last.usage:
         cached = size if held else 0
-        bill = Bill(last.rates, size, 0 if left == 0 else held, cached, reply, float(last.ttl > 300))
+        bill = Bill(last.rates, size, 0 if left == 0 else held, cached, reply, float(last.ttl > FIVE_MINUTES))
         lapse = bill.cost(size, 0, cached) - bill.cost(size, held, cached)
-        compact_usd, payback = _compacting(bill, head, _tokens(parts, KEPT))
+        compact_usd, payback = _compacting(bill, head, tokens_in(parts, KEPT))
     cache = Cache(last.ttl, left, held, lapse) if held else None
     advice, reason = _advise(thread, window, size, ahead, cache, payback)
     if compacted:
@@ -101,14 +103,10 @@ def outlook(thread: Thread, turn: int, now: float) -> Outlook:
     return Outlook(size, window.compact_at, ahead, next_usd, cache, compact_usd, payback, advice, reason)
 
 
-def _tokens(composition: tuple[int, ...], categories: tuple[Category, ...]) -> int:
-    return sum(count for name, count in zip(CATEGORIES, composition, strict=True) if name in categories)
-
-
 def _compacting(bill: Bill, head: int, kept: int) -> tuple[float | None, int | None]:
     """What it adds, and the turn by which that is won back, on the same terms as compact-earlier."""
     terms = compaction(bill.size)
-    if not worth_compacting(terms, bill.size - kept):
+    if not terms.is_worthwhile(bill.size - kept):
         return None, None
     small = kept + terms.summary + terms.restored
 
@@ -117,7 +115,7 @@ def _compacting(bill: Bill, head: int, kept: int) -> tuple[float | None, int | N
         return bill.cost(size, cached, cached)
 
     first = bill.cost(small, min(head, bill.read), small if bill.cached else 0)
-    extra = compaction_overhead(bill, terms, (bill.size, bill.read), small) + first - bill.paid
+    extra = bill.compacting(terms, bill.size, bill.read, small) + first - bill.paid
     each_turn = warm(bill.size) - warm(small)
     if each_turn <= 0:
         return None, None

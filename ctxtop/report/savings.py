@@ -41,12 +41,20 @@ class LeverSaving(Priced):
         return LEVERS[self.lever].risk
 
     @property
+    def loses(self) -> bool:
+        """Even at its best it would have cost money."""
+        return (self.saving.net_usd or 0) <= -_HALF_A_CENT
+
+    @property
     def how(self) -> str:
-        return LEVERS[self.lever].how(self.setting)
+        how = LEVERS[self.lever].how(self.setting)
+        return (
+            f"Leave it: here it loses money. Where it pays: {how[0].lower()}{how[1:]}" if self.loses else how
+        )
 
     @property
     def command(self) -> str | None:
-        return LEVERS[self.lever].command(self.setting)
+        return None if self.loses else LEVERS[self.lever].command(self.setting)
 
 
 @dataclass(frozen=True, slots=True)

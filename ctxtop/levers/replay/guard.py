@@ -18,7 +18,7 @@ def guarded(tape: Tape) -> Outcome:
                 steps[first - 1] += tokens
                 steps[last] -= tokens
         if bill := tape.bills[block.first_turn - 1]:
-            rates = bill.rates.at(bill.size)
-            price = bill.write_price(rates) if bill.cached else rates.input
-            writing[block.first_turn - 1] += tokens * (price - rates.read)
+            whole = bill.cost(bill.size + tokens, bill.read, bill.cached and bill.cached + tokens)
+            at = block.first_turn - 1
+            writing[at] += whole - tape.paid[at] - tokens * tape.read_prices[at]
     return Outcome(list(accumulate(steps[:-1])), writing)

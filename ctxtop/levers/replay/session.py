@@ -19,7 +19,7 @@ class Replayer:
     """`part_of` names the part in which a request counts, or None. A repeated request counts once."""
 
     def __init__(self, session: Session, settings: Settings, part_of: Callable[[str], str | None]) -> None:
-        self.tapes = [Tape(thread) for thread in session.threads]
+        self.tapes = [Tape.of(thread) for thread in session.threads]
         self._scenes = [Scene(thread, settings) for thread in session.threads]
         self.parts: dict[str, list[tuple[int, slice]]] = {}
         """Each part's stretches, as a thread's position and a slice of its turns."""
@@ -33,9 +33,8 @@ class Replayer:
     def run(self, pulled: Mapping[str, Setting]) -> Outcomes:
         """These levers together."""
         outcomes = []
-        for scene, recorded in zip(self._scenes, self.tapes, strict=True):
+        for scene, tape in zip(self._scenes, self.tapes, strict=True):
             planned = plan(scene, pulled.items())
-            tape = Tape(scene.thread, planned.ttl) if planned.ttl else recorded
             at_once = replay(tape, planned, wait=False)
             outcomes.append((at_once, replay(tape, planned, wait=True) if planned.edits else at_once))
         return outcomes

@@ -1,6 +1,7 @@
 """The sizes of a prompt's blocks, with quick answers to "how many tokens come before this one?"."""
 
 from bisect import bisect_right
+from collections.abc import Mapping
 from itertools import accumulate
 
 Mark = tuple[int, int]
@@ -21,12 +22,25 @@ class Sizes:
         width = 1 << self._shift
         self._buckets = [sum(self.of[start : start + width]) for start in range(0, len(self.of), width)]
 
+    def copy(self) -> "Sizes":
+        twin = Sizes([])
+        twin.of, twin._buckets, twin._shift = self.of.copy(), self._buckets.copy(), self._shift
+        return twin
+
     def resize(self, index: int, size: int) -> int:
         """Returns by how much the block shrank."""
         shrank = self.of[index] - size
         self.of[index] = size
         self._buckets[index >> self._shift] -= shrank
         return shrank
+
+    def resize_all(self, sizes: Mapping[int, int]) -> int:
+        """Returns by how much they shrank in all."""
+        of, buckets, shift, total = self.of, self._buckets, self._shift, sum(self._buckets)
+        for index, size in sizes.items():
+            buckets[index >> shift] += size - of[index]
+            of[index] = size
+        return total - sum(buckets)
 
     def before(self, index: int) -> int:
         bucket = index >> self._shift

@@ -7,12 +7,13 @@ lay in the part that was read, so the saving is the gross one and there is nothi
 
 from collections import defaultdict
 from heapq import heappop, heappush
+from operator import sub
 from typing import NamedTuple
 
 from ctxtop.levers.lever import Compaction, Cut, Plan
-from ctxtop.levers.replay.sizes import Mark, Sizes
-from ctxtop.levers.replay.tape import HEAD, Bill, Tape
-from ctxtop.model import Category
+from ctxtop.levers.replay.sizes import Mark
+from ctxtop.levers.replay.tape import HEAD, Change, Tape
+from ctxtop.model import CATEGORIES, Category, Turn
 
 KEPT: tuple[Category, ...] = (*HEAD, "memory")
 """The categories that are there again after a compaction."""
@@ -25,136 +26,117 @@ class Outcome(NamedTuple):
     beyond_gross: list[float]
 
 
-def replay(tape: Tape, plan: Plan, *, wait: bool) -> Outcome:
+def tokens_in(composition: tuple[int, ...], categories: tuple[Category, ...]) -> int:
+    return sum(count for name, count in zip(CATEGORIES, composition, strict=True) if name in categories)
+
+
+def replay(recorded: Tape, plan: Plan, *, wait: bool) -> Outcome:
     """With `wait`, an edit is put off until a turn that writes its block to the cache anyway."""
+    tape = recorded.with_lifetime(plan.ttl) if plan.ttl else recorded
+    saved = list(map(sub, recorded.paid, tape.paid)) if plan.ttl else [0.0] * len(tape.paid)
     if not plan.cuts and not plan.compaction:
-        return Outcome([0] * len(tape.bills), tape.lifetime_savings)
-    return _Sweep(tape, plan, wait).run()
-
-
-def worth_compacting(compaction: Compaction, droppable: int) -> bool:
-    """Only when at least half of the conversation goes, or a low dial would compact in every turn."""
-    return droppable >= 2 * (compaction.summary + compaction.restored)
-
-
-def compaction_overhead(bill: Bill, compaction: Compaction, old: tuple[int, int], new_size: int) -> float:
-    """The call that summarises the `old` prompt (its size, and what is cached), and the re-reading."""
-    size, read = old
-    summarising = bill._replace(output=compaction.summary).cost(size, read, read)
-    return summarising + compaction.requests * bill._replace(output=0).cost(new_size, new_size, new_size)
+        return Outcome([0] * len(saved), saved)
+    return Outcome(_Sweep(tape, plan, wait, saved).run(), saved)
 
 
 class _Sweep:
-    def __init__(self, tape: Tape, plan: Plan, wait: bool) -> None:
+    def __init__(self, tape: Tape, plan: Plan, wait: bool, beyond_gross: list[float]) -> None:
         self._tape, self._compaction, self._wait = tape, plan.compaction, wait
+        self._beyond_gross = beyond_gross
         self._due: dict[int, list[Cut]] = defaultdict(list)
         for cut in plan.cuts:
             self._due[cut.turn].append(cut)
         self._waiting: list[tuple[int, int]] = []
-        self._recorded, self._sizes = tape.entry_sizes.copy(), Sizes(tape.entry_sizes)
+        """A heap of (negated block, tokens to keep), so the latest block is on top."""
+        self._sizes = tape.layout.entry_sizes.copy()
         self._caps: dict[int, int] = {}
         self._gone = 0
         self._last_cut = -1
-        self._floor = tape.head_end
+        self._floor = 0
         """Blocks before this one have been compacted away. The summary sits here."""
-        self._kept = self._sizes.before(self._floor)
         self._summary = 0
-        self._beyond_gross = tape.lifetime_savings.copy()
 
-    def run(self) -> Outcome:
-        tape, removed = self._tape, []
-        busy = self._due.keys() | tape.changes.keys()
-        limit = self._compaction.at if self._compaction else float("inf")
-        gone = 0
-        for turn, read_blocks in zip(tape.thread.turns, tape.read_blocks, strict=True):
-            if turn.turn in busy or read_blocks <= self._last_cut or turn.size - gone >= limit:
-                gone = self._send(turn.turn, turn.size, turn.entered.start)
+    def run(self) -> list[int]:
+        tape, removed, gone = self._tape, [], 0
+        changes, due = tape.layout.changes, self._due
+        busy = changes.keys() | due.keys()
+        limit = self._compaction.at if self._compaction else None
+        for turn, cheap_blocks in zip(tape.thread.turns, tape.marks.cheap_blocks, strict=True):
+            if turn.turn in busy or cheap_blocks <= self._last_cut or (limit and turn.size - gone >= limit):
+                if turn.turn in changes:
+                    self._follow(changes[turn.turn], turn.turn in tape.layout.compacted)
+                gone = self._send(turn)
             removed.append(gone)
-        return Outcome(removed, self._beyond_gross)
+        return removed
 
-    def _send(self, turn: int, recorded_size: int, first_new: int) -> int:
-        tape = self._tape
-        if turn in tape.changes:
-            self._follow_recording(turn)
-        read_mark = tape.read_marks[turn - 1]
-        if turn in self._due or self._waiting:
-            read_mark = self._make_cuts(turn, first_new, read_mark)
-        bill = tape.bills[turn - 1]
-        size = recorded_size - self._gone + self._summary
-        if self._compaction and size >= self._compaction.at:
-            old = size, self._upto(read_mark)
-            if self._compact(first_new, self._compaction):
-                read_mark = min(read_mark, (tape.head_end, 0))
-                read = self._sizes.before(read_mark[0]) + min(read_mark[1], self._sizes.of[read_mark[0]])
-                size = recorded_size - self._gone + self._summary
-                if bill:
-                    self._beyond_gross[turn - 1] -= compaction_overhead(bill, self._compaction, old, size)
-                    self._charge(turn, bill, size, read)
-                return recorded_size - size
+    def _send(self, turn: Turn) -> int:
+        """Returns by how much its prompt is smaller."""
+        tape, at, terms = self._tape, turn.turn - 1, self._compaction
+        read_mark = self._make_cuts(turn, tape.marks.read[at])
+        bill, extra = tape.bills[at], 0.0
+        size, read = turn.size - self._gone + self._summary, self._upto(read_mark)
+        if terms and size >= terms.at and self._compact(turn, terms):
+            new_size = turn.size - self._gone + self._summary
+            extra = bill.compacting(terms, size, read, new_size) if bill else 0.0
+            size, read = new_size, min(read, self._sizes.before(tape.layout.head_end))
+        gone = turn.size - size
         if bill:
-            self._charge(turn, bill, size, self._upto(read_mark))
-        return recorded_size - size
-
-    def _charge(self, turn: int, bill: Bill, size: int, read: int) -> None:
-        cached = size if bill.cached == bill.size else self._upto(self._tape.cached_marks[turn - 1])
-        gross = (bill.size - size) * self._tape.read_prices[turn - 1]
-        self._beyond_gross[turn - 1] += bill.paid - bill.cost(size, read, cached) - gross
+            cached_mark = tape.marks.cached[at]
+            cached = bill.cached - gone if cached_mark[0] > self._last_cut else self._upto(cached_mark)
+            saved = tape.paid[at] - bill.cost(size, read, cached) - extra
+            self._beyond_gross[at] += saved - gone * tape.read_prices[at]
+        return gone
 
     def _upto(self, mark: Mark) -> int:
         """The replayed prompt's tokens before a place in the recorded one. A cut takes a block's end."""
         index, inside = mark
-        summary = self._summary if index >= self._floor else 0
-        return self._sizes.before(index) + min(inside, self._sizes.of[index]) + summary
+        tokens = self._sizes.before(index) + (inside and min(inside, self._sizes.of[index]))
+        return tokens + self._summary if index >= self._floor else tokens
 
-    def _follow_recording(self, turn: int) -> None:
-        recorded, caps, resize = self._recorded, self._caps, self._sizes.resize
-        for index, size in self._tape.changes[turn]:
-            self._gone += resize(index, min(size, caps.get(index, size))) - (recorded[index] - size)
-            recorded[index] = size
-        if turn in self._tape.compacted:
-            self._summary = 0
-        self._summary = min(self._summary, self._gone)
+    def _follow(self, change: Change, compacted: bool) -> None:
+        caps, sizes = self._caps, change.sizes
+        capped = {index: caps[index] for index in sizes.keys() & caps.keys() if sizes[index] > caps[index]}
+        self._gone += self._sizes.resize_all(sizes | capped if capped else sizes) - change.shrank
+        # A summary is never larger than what is left of the conversation that it replaced.
+        self._summary = 0 if compacted else min(self._summary, self._gone)
 
-    def _make_cuts(self, turn: int, first_new: int, read_mark: Mark) -> Mark:
+    def _make_cuts(self, turn: Turn, read_mark: Mark) -> Mark:
         """Returns how far the cache can still be read."""
-        for index, keep, _, points_to in self._due.get(turn, ()):
+        waiting = self._waiting
+        for index, keep, _, points_to in self._due.get(turn.turn, ()):
             if points_to is not None and points_to < self._floor:
                 continue
-            if index >= first_new:
-                self._cap(index, keep)
-                continue
-            if self._wait:
-                heappush(self._waiting, (-index, keep))
-                self._last_cut = max(self._last_cut, index)
-            elif self._cap(index, keep):
-                read_mark = min(read_mark, (index, 0))
-        self._make_waiting_cuts(read_mark)
-        return read_mark
-
-    def _make_waiting_cuts(self, read_mark: Mark) -> None:
-        while self._waiting and (-self._waiting[0][0], 0) >= read_mark:
-            index, keep = heappop(self._waiting)
+            if index > self._last_cut:
+                self._last_cut = index
+            if self._wait and index < turn.entered.start:
+                heappush(waiting, (-index, keep))
+            elif self._cap(index, keep) and index <= read_mark[0]:
+                read_mark = index, 0
+        while waiting and (-waiting[0][0], 0) >= read_mark:
+            index, keep = heappop(waiting)
             self._cap(-index, keep)
+        return read_mark
 
     def _cap(self, index: int, keep: int) -> bool:
         """Returns whether the prompt changed."""
-        if keep < self._caps.get(index, keep + 1):
+        if self._caps.setdefault(index, keep) > keep:
             self._caps[index] = keep
-        if index > self._last_cut:
-            self._last_cut = index
         if keep >= self._sizes.of[index]:
             return False
         self._gone += self._sizes.resize(index, keep)
         return True
 
-    def _compact(self, first_new: int, compaction: Compaction) -> bool:
+    def _compact(self, turn: Turn, terms: Compaction) -> bool:
         """The last reply and its results stay, as they do in Claude Code."""
-        blocks = self._tape.thread.blocks
-        conversation = [i for i in range(self._floor, first_new) if blocks[i].category not in KEPT]
-        if not worth_compacting(compaction, self._summary + sum(self._sizes.of[i] for i in conversation)):
+        sizes, first_new = self._sizes, turn.entered.start
+        if not terms.is_worthwhile(
+            self._summary + sizes.before(first_new) - tokens_in(turn.composition, KEPT)
+        ):
             return False
-        for index in conversation:
-            self._cap(index, 0)
-        self._floor, self._summary = first_new, compaction.summary + compaction.restored
+        since = self._tape.thread.blocks[self._floor : first_new]
+        emptied = {block.index: 0 for block in since if block.category not in KEPT}
+        self._caps |= emptied
+        self._gone += sizes.resize_all(emptied)
+        self._floor, self._summary = first_new, terms.summary + terms.restored
         self._last_cut = max(self._last_cut, first_new - 1)
         return True

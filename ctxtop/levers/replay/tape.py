@@ -3,74 +3,75 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, islice
+from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
+from ctxtop.ledger.cache import FIVE_MINUTES
+from ctxtop.levers.replay.bill import Bill, bill_of
 from ctxtop.levers.replay.sizes import Mark, Sizes
-from ctxtop.model import Category, Rates, Thread, Turn
+from ctxtop.model import Category, Thread
 
 HEAD: tuple[Category, ...] = ("system", "tools", "startup")
 """The categories that stay in the cache through a compaction."""
 
 
-class Bill(NamedTuple):
-    """One priced request. Its prompt is read up to one place, written up to another, then plain input."""
+class Change(NamedTuple):
+    """The old blocks that left, came back or changed size in one turn."""
 
-    rates: Rates
-    size: int
-    read: int
-    cached: int
-    output: int
-    hour_share: float
-    """Of what it writes, the share that is kept for an hour."""
+    sizes: dict[int, int]
+    shrank: int
+    unchanged: int
+    """The tokens before the first of them."""
 
-    def cost(self, size: int, read: int, cached: int) -> float:
-        """Of the same request with another prompt, which may fall under another price."""
-        rates = self.rates.at(size)
-        return (
-            read * rates.read
-            + (cached - read) * self.write_price(rates)
-            + (size - cached) * rates.input
-            + self.output * rates.output
-        )
 
-    def write_price(self, rates: Rates) -> float:
-        return rates.write_5m + self.hour_share * (rates.write_1h - rates.write_5m)
+class Marks(NamedTuple):
+    """By turn, the places up to which its prompt was read from the cache, and was cached afterwards."""
 
-    @property
-    def paid(self) -> float:
-        return self.cost(self.size, self.read, self.cached)
+    read: list[Mark]
+    cached: list[Mark]
+    cheap_blocks: list[int]
+    """How many leading blocks cost just the read price. A premium on long prompts makes it none."""
+
+
+class Layout:
+    """Where the blocks lay, whatever was paid for them."""
+
+    def __init__(self, thread: Thread) -> None:
+        self.entry_sizes = Sizes([block.spans[0].tokens for block in thread.blocks])
+        self.head_end = next((b.index for b in thread.blocks if b.category not in HEAD), len(thread.blocks))
+        self.compacted = {event.turn for event in thread.events if event.kind == "compaction"}
+        self.changes: dict[int, Change] = {}
+        """By turn number."""
+        sizes = self.entry_sizes.copy()
+        for turn, resized in sorted(_resized(thread).items()):
+            unchanged = sizes.before(min(resized))
+            self.changes[turn] = Change(resized, sizes.resize_all(resized), unchanged)
 
 
 class Tape:
-    """Lists by turn start at turn 1. With `ttl`, it is the recording as that cache lifetime would have it."""
+    """Lists by turn start at turn 1."""
 
-    def __init__(self, thread: Thread, ttl: int | None = None) -> None:
-        self.thread = thread
-        self.entry_sizes = [block.spans[0].tokens for block in thread.blocks]
-        self.head_end = next((b.index for b in thread.blocks if b.category not in HEAD), len(thread.blocks))
-        self.compacted = {event.turn for event in thread.events if event.kind == "compaction"}
-        self.changes = _changes(thread)
-        """By turn number: the blocks that left, came back or changed size, with their new size."""
+    def __init__(self, thread: Thread, layout: Layout, bills: list[Bill | None]) -> None:
+        self.thread, self.layout, self.bills = thread, layout, bills
+        self.paid = [bill.paid if bill else 0.0 for bill in bills]
 
-        self.bills = [_bill(turn) for turn in thread.turns]
-        self.lifetime_savings = [0.0] * len(self.bills)
-        if ttl is not None:
-            recorded, self.bills = self.bills, list(self._with_lifetime(self.bills, ttl))
-            pairs = zip(recorded, self.bills, strict=True)
-            self.lifetime_savings = [old.paid - new.paid if old and new else 0.0 for old, new in pairs]
-        self.read_prices = [bill.rates.at(bill.size).read if bill else 0.0 for bill in self.bills]
-        self.read_marks, self.cached_marks = self._marks(self.bills)
-        self.read_blocks = [
-            0 if bill and bill.rates.at(bill.size) is not bill.rates else mark[0]
-            for bill, mark in zip(self.bills, self.read_marks, strict=True)
-        ]
-        """How many leading blocks cost just the read price. A premium on long prompts makes it none."""
+    @classmethod
+    def of(cls, thread: Thread) -> "Tape":
+        return cls(thread, Layout(thread), [bill_of(turn) for turn in thread.turns])
 
-    def _marks(self, bills: list[Bill | None]) -> tuple[list[Mark], list[Mark]]:
-        starts, sizes = list(accumulate(self.entry_sizes, initial=0)), Sizes(self.entry_sizes)
-        changed = -1
-        read_marks, cached_marks = [], []
+    def with_lifetime(self, ttl: int) -> "Tape":
+        """The recording as a cache of that lifetime would have made it."""
+        return Tape(self.thread, self.layout, list(self._bills_with(ttl)))
+
+    @cached_property
+    def read_prices(self) -> list[float]:
+        return [bill.rates.at(bill.size).read if bill else 0.0 for bill in self.bills]
+
+    @cached_property
+    def marks(self) -> Marks:
+        sizes, changes = self.layout.entry_sizes.copy(), self.layout.changes
+        starts, changed, marks = list(accumulate(sizes.of, initial=0)), -1, Marks([], [], [])
 
         def mark(from_end: int, count: int) -> Mark:
             # Nearly always the place is among the newest blocks, which are still as they entered.
@@ -80,64 +81,47 @@ class Tape:
                 return index, place - starts[index]
             return min(sizes.locate(max(0, sizes.before(count) - from_end)), (count, 0))
 
-        for turn, bill in zip(self.thread.turns, bills, strict=True):
-            for index, size in self.changes.get(turn.turn, ()):
-                sizes.resize(index, size)
-                changed = max(changed, index)
+        for turn, bill in zip(self.thread.turns, self.bills, strict=True):
+            if turn.turn in changes:
+                sizes.resize_all(changes[turn.turn].sizes)
+                changed = max(changed, *changes[turn.turn].sizes)
             count = turn.entered.stop
-            read_marks.append(mark(bill.size - bill.read if bill else 0, count))
-            cached_marks.append(mark(bill.size - bill.cached if bill else 0, count))
-        return read_marks, cached_marks
+            read = mark(bill.size - bill.read, count) if bill else (count, 0)
+            marks.read.append(read)
+            marks.cached.append(mark(bill.size - bill.cached, count) if bill else read)
+            premium = bill and bill.rates.above and bill.size > bill.rates.above[0]
+            marks.cheap_blocks.append(0 if premium else read[0])
+        return marks
 
-    def _with_lifetime(self, bills: list[Bill | None], ttl: int) -> Iterator[Bill | None]:
-        turns = self.thread.turns
+    def _bills_with(self, ttl: int) -> Iterator[Bill | None]:
+        turns, changes, hour_share = self.thread.turns, self.layout.changes, float(ttl > FIVE_MINUTES)
         broken = {e.turn for e in self.thread.events if e.kind == "cache-miss" and e.cause != "expired"}
-        unchanged = self._unchanged_prefixes()
-        for position, (turn, bill) in enumerate(zip(turns, bills, strict=True)):
-            if bill is None:
-                yield None
-                continue
-            read, last, last_bill = bill.read, turns[position - 1], bills[position - 1]
-            if position and last_bill and turn.started and last.started and turn.model == last.model:
-                idle = turn.started - last.started
+        last, last_bill = None, None
+        for turn, bill in zip(turns, self.bills, strict=True):
+            read = bill.read if bill else 0
+            if bill and last and last_bill and turn.model == last.model:
+                idle = _between(last.started, turn.started)
+                # The row before a reply can be much older than the request, so the replies count too.
+                at_most = max(idle, _between(last.request.timestamp, turn.request.timestamp))
                 if ttl < idle <= last.ttl:
                     read = 0
-                elif last.ttl < idle <= ttl and turn.turn not in broken:
-                    read = max(read, min(last_bill.cached, bill.cached, unchanged.get(turn.turn, bill.size)))
-            yield bill._replace(read=read, hour_share=float(ttl > 300))
-
-    def _unchanged_prefixes(self) -> dict[int, int]:
-        """For each turn in which an old block changed, the tokens before the first that did."""
-        sizes, prefixes = Sizes(self.entry_sizes), {}
-        for turn, changes in sorted(self.changes.items()):
-            prefixes[turn] = sizes.before(changes[0][0])
-            for index, size in changes:
-                sizes.resize(index, size)
-        return prefixes
+                elif last.ttl < at_most <= ttl and turn.turn not in broken:
+                    unchanged = changes[turn.turn].unchanged if turn.turn in changes else bill.size
+                    read = max(read, min(last_bill.cached, bill.cached, unchanged))
+            yield bill and Bill(bill.rates, bill.size, read, bill.cached, bill.output, hour_share)
+            last, last_bill = turn, bill
 
 
-def _changes(thread: Thread) -> dict[int, list[tuple[int, int]]]:
-    changes = defaultdict(list)
-    for block in thread.blocks:
-        left = block.spans[0].last_turn
-        if left is None:
-            continue
-        for span in islice(block.spans, 1, None):
-            if left is not None and left + 1 < span.first_turn:
-                changes[left + 1].append((block.index, 0))
-            changes[span.first_turn].append((block.index, span.tokens))
-            left = span.last_turn
-        if left is not None:
-            changes[left + 1].append((block.index, 0))
-    return dict(changes)
+def _between(then: float | None, now: float | None) -> float:
+    return 0.0 if then is None or now is None else now - then
 
 
-def _bill(turn: Turn) -> Bill | None:
-    if turn.rates is None or turn.request.cost_usd is None or turn.prompt_tokens is None:
-        return None
-    usage = turn.request.usages[0]
-    written = usage.write_5m + usage.write_1h
-    # Counted from the end, since a request of several passes reports more reads than it has prompt.
-    cached = max(0, turn.size - usage.input)
-    hour_share = usage.write_1h / written if written else float(turn.ttl > 300)
-    return Bill(turn.rates, turn.size, max(0, cached - written), cached, usage.output, hour_share)
+def _resized(thread: Thread) -> dict[int, dict[int, int]]:
+    by_turn: dict[int, dict[int, int]] = defaultdict(dict)
+    for block in [block for block in thread.blocks if block.spans[0].last_turn]:
+        for span in block.spans:
+            if span is not block.spans[0]:
+                by_turn[span.first_turn][block.index] = span.tokens
+            if span.last_turn:
+                by_turn[span.last_turn + 1][block.index] = 0
+    return by_turn
