@@ -122,7 +122,7 @@ def _dim_removed(column: Line, bar: Bar, top: int, height: int, look: Look) -> L
     reach, kept = bar.value * height / top, bar.kept * height / top
     for row, (glyph, style) in enumerate(column):
         if kept < (row + min(row + 1, reach)) / 2:
-            column[row] = (glyph if solid(look) else "░", f"{style.partition(' on:')[0]} faded")
+            column[row] = (glyph if solid(look) else "░", f"{style} faded")
     return column
 
 

@@ -92,10 +92,12 @@ def wrap(text: str, width: int, style: str = "", indent: int = 0) -> list[Line]:
 
 
 def shorten(text: str, width: int) -> str:
-    """A path loses its start, since its end says most. Any other text is left for `clip`."""
-    if cells(text) <= width or " " in text or "/" not in text or width < 4:
+    """A path, alone or after one word, loses its start: its end says most. Other text is left for `clip`."""
+    word, space, path = one_line(text).rpartition(" ")
+    room = width - cells(word + space)
+    if cells(path) <= room or room < 8 or " " in word or "/" not in path or "://" in path:
         return text
-    return "…" + set_cell_size(one_line(text)[::-1], width - 1)[::-1]
+    return word + space + "…" + set_cell_size(path[::-1], room - 1)[::-1]
 
 
 def restyle(line: Iterable[Run], words: str) -> Line:

@@ -38,6 +38,7 @@ _ROLES = {  # in the order of SCHEMES
     "edge-now": ("#655585", "#ad9ed0", "#655585"),
 }
 
+_FADING = 0.6
 _ASCII = str.maketrans(
     "╭╮╰╯─│┃┊┄█▓▒░■□▪·…≈▲△◆◇●○◐✓✗×▸▾▼›‹→←↑↓↵¹²³⁴⁵▁▂▃▄▅▆▇▏▎▍▌▋▊▉▀━╱├└–—−“”‘’\ufffd",
     '++++-||:-##%:#..-~~!!CC*o*xxx>vv><><^v<12345__.-=*#||||###"=/++---""\'\'?',
@@ -107,7 +108,9 @@ def _style(style: str, scheme: Scheme, coloured: bool) -> Style:
         else:
             ink = colours.get(word, ink)
     if "faded" in words:
-        ink = blend_rgb(ink, ground, 0.62)
+        ink = blend_rgb(ink, colours["ground"], _FADING)
+        if any(word[3:] in CATEGORIES for word in words if word.startswith("on:")):
+            ground = blend_rgb(ground, colours["ground"], _FADING)
     return Style(
         color=Color.from_triplet(ink),
         bgcolor=Color.from_triplet(ground),

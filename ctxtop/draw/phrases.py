@@ -6,6 +6,7 @@ from ctxtop.draw import units
 from ctxtop.draw.line import Line, clip, flow, merge, wrap
 from ctxtop.model import Event, Finding
 
+DOT = (" · ", "dim")
 EVENT_MARKS = {"compaction": ("◆", "accent"), "cache-miss": ("×", "bad")}
 _CODE = re.compile(r"`([^`]+)`")
 

@@ -9,6 +9,17 @@ from ctxtop.ledger.carry import Carry
 from ctxtop.model import Block, Category, Thread
 from ctxtop.report.timeline import subject_of, tool_of
 
+_NAMELESS = ("system", "startup", "reply", "thinking", "unexplained")
+_KINDS = {
+    "definition": "tool definitions",
+    "schema": "loaded schemas",
+    "skill_listing": "the list of skills",
+    "mcp_instructions": "MCP servers' instructions",
+    "hook": "hook output",
+    "prompt": "your prompts",
+    "reply": "replies",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Holder:
@@ -48,9 +59,9 @@ class Holdings:
 
     @property
     def biggest(self) -> Holder | None:
-        """The largest file, command, tool or other named thing."""
-        named = (h for c in self.categories if c.category != "unexplained" for h in c.children or (c,))
-        return max(named, key=lambda holder: holder.tokens, default=None)
+        """The largest file, command or tool. What is only a category's name comes last."""
+        holders = (holder for category in self.categories for holder in category.children)
+        return max(holders, key=lambda h: (h.category not in _NAMELESS, h.tokens), default=None)
 
 
 def holdings(thread: Thread, turn: int, carry: Carry, waste: Mapping[int, int]) -> Holdings:
@@ -103,22 +114,11 @@ def _resident(thread: Thread, turn: int) -> Iterator[tuple[Block, int]]:
 def _holder_name(block: Block) -> str:
     call = block.call
     if call is None or block.category not in ("tool_input", "tool_result"):
-        one_of_many = block.kind in ("definition", "schema", "skill_listing", "mcp_instructions", "hook")
-        return _KINDS.get(block.kind, block.kind) if one_of_many or not block.name else block.label
+        return _KINDS.get(block.kind) or (block.label if block.name else block.kind.replace("_", " "))
     if call.shell:
-        return call.paths[0].rpartition("/")[2] if len(call.paths) == 1 else call.shell.program or call.tool
+        program = call.shell.program or call.tool
+        return f"{program} {call.paths[0].rpartition('/')[2]}" if len(call.paths) == 1 else program
     return f"{call.tool} {call.subject}" if call.paths else call.tool
-
-
-_KINDS = {
-    "definition": "tool definitions",
-    "schema": "loaded schemas",
-    "skill_listing": "the list of skills",
-    "mcp_instructions": "MCP servers' instructions",
-    "hook": "hook output",
-    "prompt": "your prompts",
-    "reply": "replies",
-}
 
 
 def _block_name(block: Block) -> str:

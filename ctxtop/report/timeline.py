@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from ctxtop.model import Block, Event, Thread, Turn
 
+_LARGE = 2_000
+_FAME = {"summary": 4, "user": 3, "tool_input": 2, "tool_result": 2, "thinking": 0, "unexplained": 0}
+
 
 @dataclass(frozen=True, slots=True)
 class Timeline:
@@ -51,11 +54,10 @@ def entered(thread: Thread, turn: int) -> Sequence[Block]:
 
 
 def leading(blocks: Iterable[Block]) -> Block | None:
-    """The block by which people would know a turn: what they typed, or else the largest that has a name."""
-    rank = {"summary": 3, "user": 2, "thinking": 0, "unexplained": 0}
+    """The block by which people would know a turn: a large one, else what they typed, else a call."""
     return max(
         blocks,
-        key=lambda b: (b.tokens >= 2_000, b.tokens < 2_000 and rank.get(b.category, 1), b.tokens),
+        key=lambda b: (_LARGE if b.tokens >= _LARGE else _FAME.get(b.category, 1), b.tokens),
         default=None,
     )
 
@@ -68,12 +70,13 @@ def tool_of(block: Block) -> str:
 
 
 def subject_of(block: Block) -> str:
+    """Of a shell line, only the command whose output it is: most begin with `cd` or a variable."""
     call = block.call
     if call is None or block.category not in ("tool_input", "tool_result"):
         return block.label
     if call.action == "mcp":
         return f"{call.tool.removeprefix('mcp__').replace('__', ' ')} {call.subject}".rstrip()
-    return call.subject
+    return " ".join(call.shell.words) if call.shell and call.shell.words else call.subject
 
 
 def _unchanged(old: tuple[Turn, ...], new: tuple[Turn, ...]) -> int:

@@ -1,5 +1,8 @@
 """The wiring: the feed to the view, the view to the panes, and keys to the other screens."""
 
+import asyncio
+import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -68,6 +71,12 @@ class Inspector(Shell):
 
     def on_load(self) -> None:
         self.feed.start(self._path)
+        if not self.is_headless and sys.platform != "win32":
+            for number in (
+                signal.SIGTERM,
+                signal.SIGHUP,
+            ):  # so that the terminal and a demo's folder are tidied
+                asyncio.get_running_loop().add_signal_handler(number, self.exit)
 
     def on_unmount(self) -> None:
         for worker in (self.feed, self.quick, self.slow):

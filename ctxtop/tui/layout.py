@@ -8,6 +8,7 @@ Mode = Literal["gauge", "tabs", "sides"]
 
 _SIDES_WIDTH = 110
 _THREE_COLUMNS_WIDTH = 190
+_FOCUSED_HEIGHT = 23
 _SMALLEST = (60, 16)
 
 
@@ -37,8 +38,7 @@ def places(width: int, height: int, focus: str, listing: str) -> dict[str, Regio
         findings, savings = right.split_vertical(right.width // 2)
     else:
         left, right = below.split_vertical(width - max(width // 2, 60))
-        cut = {"findings": right.height - 5, "savings": 5}.get(focus, right.height // 2)
-        findings, savings = right.split_horizontal(
-            min(max(cut, right.height // 4), right.height * 3 // 4 + 1)
-        )
+        other = min(max(right.height - _FOCUSED_HEIGHT, 3), right.height // 2)
+        cut = {"findings": right.height - other, "savings": other}.get(focus, right.height // 2)
+        findings, savings = right.split_horizontal(cut)
     return {"context": context, "now": now, listing: left, "findings": findings, "savings": savings}

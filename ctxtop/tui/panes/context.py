@@ -4,18 +4,17 @@ from pathlib import PurePosixPath
 
 from ctxtop.draw import units
 from ctxtop.draw.gauge import gauge, legend_lines, ruler
-from ctxtop.draw.line import Line, clip, flow, join, shorten, spread, width_of, wrap
+from ctxtop.draw.line import Line, clip, join, spread, width_of, wrap
 from ctxtop.draw.look import heat
-from ctxtop.draw.phrases import EVENT_MARKS, about, duration, span
+from ctxtop.draw.phrases import DOT, EVENT_MARKS, about, duration, span
 from ctxtop.report.moment import Moment
 from ctxtop.report.now import outlook
+from ctxtop.tui.panes.answers import action_line, biggest_line
 from ctxtop.tui.panes.graph import Graph
-from ctxtop.tui.panes.now import advice_word
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.view import View
 from ctxtop.tui.widgets.box import Border
 
-_DOT = (" · ", "dim")
 _STATES = {"live": ("●", "good"), "waiting": ("◐", "warn"), "ended": ("○", "dim")}
 _LEAST_GRAPH = 3
 
@@ -74,20 +73,21 @@ class ContextPane(Pane):
         if thread.kind == "subagent":
             names[1:] = [f"subagent {thread.title or thread.agent_type or thread.id}"]
         state = self._state()
-        room = self.size.width - 24 - width_of(join(state))
+        room = self.size.width - 19 - width_of(join(state))
         where = clip([(" · ".join(filter(None, names)), "")], room) if room >= 6 else []
-        facts = [
-            [(fact, "dim")]
-            for fact in (session.branch, self.view.moment.model.removeprefix("claude-"))
-            if fact
-        ]
-        return Border([self.title(), where, *facts], state, *self._graph_labels())
+        return Border(
+            [self.title(), where, [(session.branch, "dim")] if session.branch else []],
+            state,
+            *self._graph_labels(),
+        )
 
     def clicked(self, x: int, y: int, double: bool) -> None:
         if self._graph_top is not None and y > self._graph_top and (turn := self.graph.turn_at(x - 2)):
             self.view.select(turn)
             if double:
                 self.shell.call_later(self.shell.perform, "inspect", self)
+        elif y == 0:
+            super().clicked(x, y, double)
 
     def on_mouse_scroll_up(self) -> None:
         self.shell.call_later(self.shell.perform, "left", self)
@@ -140,7 +140,7 @@ class ContextPane(Pane):
         if view.what_if:
             notes.append([(f"what if {about(now.size - view.removed(now.turn))}", "good")])
         if now.pending >= 100:
-            notes.append([(f"+{about(now.pending)} pending", "dim")])
+            notes.append([(f"{about(now.pending)} pending", "dim")])
         left = join([size, *notes], width=width) or size
         ahead = outlook(view.thread, view.turn, self.shell.clock())
         facts: list[Line] = []
@@ -155,38 +155,30 @@ class ContextPane(Pane):
             facts.append([(f"+{units.tokens(ahead.forecast.growth)} a turn", "")])
         if now.cached is not None:
             facts.append([(f"cached {units.percent(now.cached)}", "")])
-        return spread(left, join(facts, _DOT, width - width_of(left) - 2), width)
+        return spread(left, join(facts, DOT, width - width_of(left) - 2), width)
 
     def _answers(self, width: int) -> list[Line]:
-        """The biggest thing, what is dead, and what to do where the now pane is out of sight."""
-        view, held = self.view, self.view.holdings
-        if not view.thread.turns:
+        """The biggest thing, what is dead, and what to do where the other panes are out of sight."""
+        if not self.view.thread.turns:
             return wrap("The gauge fills with Claude Code's first reply.", width, "dim")
-        line: Line = []
-        if held and (biggest := held.biggest):
-            dead: Line = [("dead weight ", "dim"), (about(held.waste), "warn")] if held.waste else []
-            size = f" {about(biggest.tokens, biggest.measured)} {units.percent(biggest.tokens / held.tokens)}"
-            room = width - len("biggest ") - len(size) - (width_of(dead) + 3 if dead and width > 50 else 0)
-            name = clip([(shorten(biggest.name, room), biggest.category)], room)
-            named = [("biggest ", "dim"), *name, (size, "")]
-            line = [(text, f"{style} @holders") for text, style in join([named, dead], _DOT, width)]
-        if self.inspector.mode == "sides" or self.inspector.focus_id == "now":
-            return [line]
-        ahead = outlook(view.thread, view.turn, self.shell.clock())
-        words = [advice_word(ahead, view), *([(word, "")] for word in ahead.reason.split())]
-        advice = flow(words, width, (" ", ""))
-        if len(advice) > 1 and self.size.height < 14 and self.inspector.mode == "tabs":
-            advice = [[*advice_word(ahead, view), (f" {ahead.reason.partition('. ')[0].rstrip('.')}.", "")]]
-        return [line, *advice]
+        beside = self.inspector.mode == "sides" or self.inspector.focus_id == "now"
+        return [
+            biggest_line(self.view, width),
+            *([] if beside else [action_line(self.view, self.shell.clock(), width)]),
+        ]
 
     def _graph_labels(self) -> tuple[list[Line], list[Line]]:
         view, axis = self.view, self.graph.axis
         turn: Line = [
             (f"turn {view.turn:,}" + (f" of {len(view.thread.turns):,}" if view.cursor else ""), "")
         ]
+        model: Line = [(view.moment.model.removeprefix("claude-"), "dim")]
         if self._graph_top is None:
-            return [turn] if view.thread.turns else [], []
+            return [turn, model] if view.thread.turns else [], []
         marks: list[Line] = [[EVENT_MARKS["compaction"], (" compaction", "dim")]]
         marks += [[("▲", "warn"), (" finding", "dim")], [EVENT_MARKS["cache-miss"], (" miss", "dim")]]
         zoom = f"zoom: {axis.first:,}–{axis.last:,}" if self.graph.zoom else "zoom"
-        return [turn, *marks], [self.hint("graph", f"graph: {self.graph.kind}"), self.hint("zoom", zoom)]
+        return [turn, model, *marks], [
+            self.hint("graph", f"graph: {self.graph.kind}"),
+            self.hint("zoom", zoom),
+        ]

@@ -96,10 +96,10 @@ class FindingsPane(Pane, ListBox[_Row]):
     def footer(self, width: int, height: int) -> list[Line]:
         if self.selected is None or not (self.has_focus or height >= len(self.items) * 2 + 5):
             return []
-        finding, room = self.selected.finding, min(height // 2, 8)
+        finding, room = self.selected.finding, min(height // 3, 8)
         fix = paragraph(finding.fix, width, "good", max(room // 2, 1))
         lines = paragraph(finding.message, width, "", room - len(fix)) + fix
-        return [[("─" * width, "faint")], *(lines + [[]] * room)[: max(min(room, 5), len(lines))]]
+        return [[("─" * width, "faint")], *(lines + [[]] * room)[: max(min(room, 4), len(lines))]]
 
     def empty(self, width: int) -> list[Line]:
         if self.needle or self.view.snapshot is None:
@@ -110,14 +110,13 @@ class FindingsPane(Pane, ListBox[_Row]):
         row = self.selected
         if row is None and not self.needle:
             return Border([self.title()], self.list_hints() if self.typing else [])
-        hints = [self.hint("next", "next"), self.hint("explain", "explain"), self.hint("copy", "copy fix")]
+        hints = [self.hint("next", "next"), self.hint("explain", "explain")]
         if self.has_focus:
-            hints[0] = self.hint("inspect", "inspect")
+            hints = [self.hint("inspect", "inspect"), hints[1], self.hint("copy", "copy fix")]
             if row and row.group and row.group.count > 1:
                 hints.insert(1, self.hint("toggle", "fold" if row.group.rule in self._unfolded else "unfold"))
         total = len(self._listed.report.findings) if self._listed else 0
-        right = self.list_hints() if self.has_focus or self.needle else []
-        return Border([self.title()], [*right, [(f"{total:,}", "dim")]], hints)
+        return Border([self.title()], [*self.list_hints(), [(f"{total:,}", "dim")]], hints)
 
     def can(self, action: str) -> bool:
         if action in ("inspect", "toggle", "explain", "copy"):
@@ -138,7 +137,9 @@ class FindingsPane(Pane, ListBox[_Row]):
             self.view.select(seen_at(finding, thread))
         if finding.blocks:
             self.inspector.inspect(thread, [thread.blocks[index] for index in finding.blocks])
-        elif thread.id != self.view.thread.id:
+        elif thread.id == self.view.thread.id:
+            self.inspector.show("turns")
+        else:
             self.shell.open_session(self._listed.report.session.path, thread=thread.id, turn=finding.turn)
 
     def do_explain(self) -> None:

@@ -94,7 +94,7 @@ class Graph:
             rows[at] = [("┄", "bad faded") if cell == BLANK else cell for cell in rows[at]]
         labels = {height - 1: "0", 0: units.tokens(top)}
         if height >= 5:
-            labels[height // 2] = units.tokens(float(f"{top * (1 - height // 2 / height):.2g}"))
+            labels[height // 2] = units.tokens(top / 2)
         return [[(labels.get(y, "").rjust(GUTTER - 1) + " ", "dim"), *row] for y, row in enumerate(rows)]
 
     def _bar(self, turn: int, value: int) -> Bar:
@@ -123,4 +123,8 @@ class Graph:
 def _under_cursor(glyph: str, style: str) -> tuple[str, str]:
     if glyph in " ┄":
         return "│", "accent"
-    return glyph, f"{style} on:cursor" if glyph in "▲△◆×" else "text on:cursor"
+    if glyph in "▲△◆×":
+        return glyph, f"{style} on:cursor"
+    if glyph == "█" or " on:" in style:
+        return "┃", f"text on:{style.split()[0]}"
+    return glyph, "text bold on:cursor"

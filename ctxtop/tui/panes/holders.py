@@ -6,9 +6,9 @@ from typing import NamedTuple
 from ctxtop.draw import columns, units
 from ctxtop.draw.columns import Column, number
 from ctxtop.draw.gauge import swatch
-from ctxtop.draw.line import Line, shorten
+from ctxtop.draw.line import Line, join, shorten
 from ctxtop.draw.palette import SWATCHES
-from ctxtop.draw.phrases import about
+from ctxtop.draw.phrases import DOT, about, finding_mark
 from ctxtop.report.holders import Holder, Holdings, narrowed
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.view import View
@@ -78,6 +78,21 @@ class HoldersPane(Pane, ListBox[_Row]):
             return [[(f"{'  ' * item.depth}  … {len(item.hidden):,} more, {rest}", "dim")]]
         return [columns.row(self._columns(), item, width)]
 
+    def footer(self, width: int, height: int) -> list[Line]:
+        """All of the selected row, whichever columns there is room for."""
+        if self.selected is None or height < 11:
+            return []
+        holder = self.selected.holder
+        facts = [
+            f"{units.count(holder.age, 'turn')} old",
+            "" if holder.quiet is None else f"quiet for {holder.quiet:,}",
+            f"{units.dollars(holder.cost_usd)} so far",
+        ]
+        found = self.view.marks.by_block.get(holder.block.index, ()) if holder.block else ()
+        marks = [[finding_mark(finding), (f" {finding.rule}", "warn")] for finding in found]
+        details = join([*([(fact, "dim")] for fact in facts if fact), *marks], DOT, width)
+        return [[("─" * width, "faint")], [(shorten(_name(holder), width), holder.category)], details]
+
     def empty(self, width: int) -> list[Line]:
         return super().empty(width) if self.needle else []
 
@@ -87,7 +102,9 @@ class HoldersPane(Pane, ListBox[_Row]):
         turn = (
             f"at turn {held.turn:,}" if held and held.turn <= len(self.view.thread.turns) else "next prompt"
         )
-        return Border([self.title()], self.list_hints(), [opening], [[(turn, "dim")]] if held else [])
+        return Border(
+            [self.title()], self.list_hints(), self.hints(opening), [[(turn, "dim")]] if held else []
+        )
 
     def can(self, action: str) -> bool:
         return self.selected is not None if action in ("inspect", "toggle") else super().can(action)
@@ -132,14 +149,14 @@ class HoldersPane(Pane, ListBox[_Row]):
             return 0 if self.order == name else otherwise
 
         return [
-            Column("holder", 22, self._label, grow=1),
+            Column("holder", 28, self._label, grow=1),
             number("tokens", 6, lambda row: about(row.holder.tokens, row.holder.measured)),
             number("", 4, lambda row: units.percent(row.holder.tokens / total), 1, "dim"),
             number(
                 "dead",
                 6,
                 lambda row: about(row.holder.waste) if row.holder.waste else "",
-                need("dead", 2),
+                need("dead", 2 if self._listed and self._listed.waste else 6),
                 "warn",
             ),
             number("age", 4, lambda row: str(row.holder.age), need("age", 5), "dim"),

@@ -7,6 +7,7 @@ from ctxtop.draw.look import heat
 from ctxtop.draw.phrases import about_dollars, duration, span
 from ctxtop.model import RateLimit
 from ctxtop.report.now import Cache, Outlook, outlook
+from ctxtop.tui.panes.answers import advice_word
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.view import View
 from ctxtop.tui.widgets.box import Border
@@ -16,16 +17,6 @@ _LABEL = 13
 _SECONDS_SHOWN = 60
 """A countdown by the second repaints every second, so it is kept for the last minute."""
 _LIMITS = {"five_hour": "5-hour limit", "seven_day": "weekly limit"}
-
-
-def advice_word(ahead: Outlook, view: View) -> Line:
-    ended = view.snapshot is not None and view.snapshot.liveness == "ended" and view.cursor is None
-    resuming = ended and view.thread.kind == "main"
-    style = "good" if ahead.advice == "go on" else "warn"
-    return [
-        ("If you resume: " if resuming else "", "dim"),
-        (f"{ahead.advice.upper()}.", f"{style} bold @now_pane"),
-    ]
 
 
 class NowPane(Pane, Page):
@@ -69,7 +60,8 @@ class NowPane(Pane, Page):
         if self.view.snapshot is None:
             return Border([self.title()])
         then: Line = [(f"at turn {self.view.cursor:,}", "warn")] if self.view.cursor else []
-        return Border([self.title()], [then], [self.hint("copy", "copy /compact")])
+        taken = self.inspector.focus_id in ("findings", "savings")
+        return Border([self.title()], [then], [] if taken else [self.hint("copy", "copy /compact")])
 
     def _limit(self, limit: RateLimit, width: int) -> tuple[str, Line]:
         left = None if limit.resets_at is None else limit.resets_at - self.shell.clock()
@@ -105,7 +97,8 @@ def _facts(ahead: Outlook) -> list[tuple[str, Line]]:
         facts += _cache_facts(ahead.cache)
     if ahead.payback_turns is not None:
         facts.append(("compact now", [(about_dollars(ahead.compact_usd), "")]))
-        facts.append(("pays back in", [("≈" + units.count(ahead.payback_turns, "turn"), "")]))
+        soon = "at once" if ahead.payback_turns == 1 else f"in ≈{ahead.payback_turns:,} turns"
+        facts.append(("pays back", [(soon, "")]))
     elif ahead.next_usd is not None:
         facts.append(("compact now", [("frees too little", "")]))
     return facts

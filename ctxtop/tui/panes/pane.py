@@ -14,6 +14,8 @@ _TABS = ("turns", "holders", "findings", "savings", "now")
 
 
 class Pane(Box):
+    FOCUS_ON_CLICK = False  # the focus resizes a pane, which must wait until the click has found its row
+
     def __init__(self, id: str, view: View) -> None:
         super().__init__(id=id)
         self.view = view
@@ -22,9 +24,17 @@ class Pane(Box):
     def inspector(self) -> "InspectorScreen":
         return cast("InspectorScreen", self.screen)
 
+    def clicked(self, x: int, y: int, double: bool) -> None:
+        super().clicked(x, y, double)
+        self.inspector.show(self.id or "")
+
     def sync(self) -> None:
         """The view has changed."""
         self.redraw()
+
+    def hints(self, *hints: Line) -> list[Line]:
+        """Those whose keys work only while this pane has the focus."""
+        return list(hints) if self.has_focus else []
 
     def title(self) -> Line:
         """Its name after its key, among those of the panes that share its place."""

@@ -84,9 +84,13 @@ class SavingsPane(Pane, ListBox[_Row]):
         together = self._together(width)
         roomy = height >= len(self.items) + 9
         if not (self.has_focus or roomy):
-            return together or ([[(row.lever.command, "accent")]] if row.lever and row.lever.command else [])
-        room = max(min(height // 2, 7), height - len(self.items) - 3) - len(together)
-        details = self._details(row, width)[:room]
+            return together or (
+                [[("to pull it: ", "dim"), (row.lever.command, "accent")]]
+                if row.lever and row.lever.command
+                else []
+            )
+        room = max(max(min(height // 2, 6), height - len(self.items) - 3) - len(together), 0)
+        details = self._details(row, width, room)
         return [[("─" * width, "faint")], *details, *[[]] * (room - len(details)), *together]
 
     def empty(self, width: int) -> list[Line]:
@@ -116,8 +120,10 @@ class SavingsPane(Pane, ListBox[_Row]):
         return super().can(action)
 
     def clicked(self, x: int, y: int, double: bool) -> None:
-        super().clicked(x, y, double=False)
-        if self.selected and self.row_at(y) is not None and (double or x < 4):
+        toggles = self.selected is not None and (double or (x < 4 and self.row_at(y) is not None))
+        if not double:
+            super().clicked(x, y, double)
+        if toggles:
             self.do_toggle()
 
     def do_toggle(self) -> None:
@@ -211,22 +217,20 @@ class SavingsPane(Pane, ListBox[_Row]):
         ]
         return [join([label, *([(figure, "")] for figure in figures)], width=width)]
 
-    def _details(self, row: _Row, width: int) -> list[Line]:
+    def _details(self, row: _Row, width: int, room: int) -> list[Line]:
+        """What matters most is the last to be left out."""
         assert self._listed
-        if row.lever is None:
-            lines = paragraph(f"{', '.join(row.members)}: replayed together.", width)
-        else:
-            lines = paragraph(f"{LEVERS[row.name].summary} {row.lever.how}", width)
-        if row.priced.loses_at_once:
-            loss = about_dollars(-(row.priced.saving.eager_usd or 0))
-            lines[:0] = paragraph(f"! Acting at once would lose {loss}.", width, "bad")
+        loss = about_dollars(-(row.priced.saving.eager_usd or 0))
+        warning = paragraph(f"! Acting at once would lose {loss}.", width, "bad") * row.priced.loses_at_once
         if self._dialled(row):
             self.view.want_curve(row.name)
-            lines += flow(self._curve(row.name), width)
-        reach = units.percent(self._listed.report.savings.reach)
-        return lines + paragraph(
-            f"Levers on tool results can reach {reach} of all that was sent.", width, "dim"
-        )
+        curve = flow(self._curve(row.name), width)
+        how = row.lever.how if row.lever else f"{', '.join(row.members)}: replayed together."
+        lines = warning + curve + paragraph(how, width, most=max(room - len(warning + curve), 1))
+        summary = paragraph(LEVERS[row.name].summary, width, "bold") if row.lever else []
+        reach = f"Tool results are {units.percent(self._listed.report.savings.reach)} of all that was sent."
+        lines = summary + lines if len(summary + lines) <= room else lines
+        return (lines + paragraph(reach, width, "dim", 1))[:room]
 
     def _curve(self, name: str) -> list[Line]:
         now = self._setting(name)

@@ -7,7 +7,7 @@ from ctxtop.draw import columns, units
 from ctxtop.draw.columns import Column, number
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, flow, shorten
-from ctxtop.draw.phrases import EVENT_MARKS, about, event_words, finding_mark, sentence
+from ctxtop.draw.phrases import DOT, EVENT_MARKS, about, event_words, finding_mark, sentence
 from ctxtop.model import Event
 from ctxtop.report.timeline import Timeline, entered, leading, subject_of, tool_of
 from ctxtop.tui.panes.pane import Pane
@@ -15,6 +15,7 @@ from ctxtop.tui.view import View
 from ctxtop.tui.widgets.box import Border
 from ctxtop.tui.widgets.listbox import ListBox
 
+_OTHER_EVENT = ("◇", "dim")
 _FULL_BAR = 25_000
 """The tokens that fill a row's bar. It grows as their square root, so that small turns still differ."""
 
@@ -24,7 +25,7 @@ class TurnsPane(Pane, ListBox[int]):
 
     A row names the chief thing that the request carried for the first time: most often the result of the
     call that the turn before made. The last row, marked next, is written but not yet sent. ◆ is a
-    compaction, × a cache miss and ▲ a finding.
+    compaction, × a cache miss, ▲ a finding, and ◇ another event, such as a rewind.
 
     Selecting a turn rewinds every pane to it. Open it to read what it added, or what a compaction kept.
     """
@@ -101,7 +102,7 @@ class TurnsPane(Pane, ListBox[int]):
             return []
         turn, room = self.selected, 2 if height < 24 else 4
         notes = [
-            [EVENT_MARKS.get(e.kind, ("•", "dim")), (" " + event_words(e), "")] for e in self._events(turn)
+            [EVENT_MARKS.get(e.kind, _OTHER_EVENT), (" " + event_words(e), "")] for e in self._events(turn)
         ]
         notes += [
             [finding_mark(finding), (f" {finding.rule}: ", "warn"), *sentence(finding.message)]
@@ -116,13 +117,15 @@ class TurnsPane(Pane, ListBox[int]):
             ]
             for b in blocks
         ]
-        lines = notes[: room - 1] + flow(parts, width, (" · ", "dim"))
+        lines = notes[: room - 1] + flow(parts, width, DOT)
         return [[("─" * width, "faint")], *(lines + [[]] * room)[:room]]
 
     def border(self) -> Border:
         if not self.view.snapshot:
             return Border([self.title()])
-        return Border([self.title()], self.list_hints(), [self.hint("inspect", "inspect")], [self.position()])
+        return Border(
+            [self.title()], self.list_hints(), self.hints(self.hint("inspect", "inspect")), [self.position()]
+        )
 
     def _events(self, turn: int) -> Sequence[Event]:
         return self.timeline.events.get(turn, ())
@@ -184,7 +187,8 @@ class TurnsPane(Pane, ListBox[int]):
     def _mark(self, turn: int, width: int) -> Line:
         kinds = {event.kind for event in self._events(turn)}
         marks = [mark for kind, mark in EVENT_MARKS.items() if kind in kinds]
-        return (marks + [finding_mark(f) for f in self.view.marks.by_turn.get(turn, ())])[:1]
+        marks += map(finding_mark, self.view.marks.by_turn.get(turn, ()))
+        return (marks + [_OTHER_EVENT] * bool(kinds))[:1]
 
 
 def _part_name(category: str, tool: str) -> str:

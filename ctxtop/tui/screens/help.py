@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from inspect import cleandoc
+from math import ceil
 
 from textual import events
 from textual.app import ComposeResult
 from textual.dom import DOMNode
 from textual.screen import ModalScreen
 
-from ctxtop.draw.line import Line, fit
+from ctxtop.draw.line import Line, fit, width_of
 from ctxtop.draw.phrases import paragraph
 from ctxtop.tui.keys import ACTIONS
 from ctxtop.tui.widgets.box import Border
 from ctxtop.tui.widgets.page import Page
 
-_KEY_WIDTH = 10
+_KEY_WIDTH = 9
 _LONGEST_HEADING = 20
 
 
@@ -42,18 +43,21 @@ class _Note(Page):
         return Border([self.heading(self._title)], [], [self.hint("back", "close")], [more])
 
     def _keys(self, width: int) -> list[Line]:
+        keys: dict[str, list[str]] = {}
+        for name in self._actions:
+            keys.setdefault(ACTIONS[name].together or ACTIONS[name].help, []).extend(
+                self.shell.keymap.keys(name)
+            )
         entries = [
-            [(" ".join(keys).ljust(_KEY_WIDTH - 1) + " ", "key"), (ACTIONS[action].help, "")]
-            for action in self._actions
-            if (keys := self.shell.keymap.keys(action))
+            [(" ".join(shown).ljust(_KEY_WIDTH) + " ", "key"), (words, "")]
+            for words, shown in keys.items()
+            if shown
         ]
-        if width < 2 * (_KEY_WIDTH + max(len(action.help) for action in ACTIONS.values())):
-            return entries
-        half = (len(entries) + 1) // 2
-        return [
-            fit(left, width // 2) + right
-            for left, right in zip(entries[:half], [*entries[half:], []], strict=False)
-        ]
+        if not entries:
+            return []
+        column = max(map(width_of, entries)) + 1
+        rows = ceil(len(entries) / max((width + 1) // column, 1))
+        return [[run for entry in entries[row::rows] for run in fit(entry, column)] for row in range(rows)]
 
 
 def _headed(text: str, width: int) -> list[Line]:
@@ -82,7 +86,7 @@ class NoteScreen(ModalScreen[None]):
     def do_help(self) -> None:
         self.app.pop_screen()
 
-    do_explain = do_inspect = do_quit = do_help
+    do_explain = do_inspect = do_help
 
 
 def help_on(nodes: Sequence[DOMNode], actions: Sequence[str], notices: Sequence[str]) -> NoteScreen:

@@ -15,7 +15,7 @@ from ctxtop.draw import units
 from ctxtop.draw.gauge import swatch
 from ctxtop.draw.line import Line, flow
 from ctxtop.draw.palette import SWATCHES
-from ctxtop.draw.phrases import about, finding_mark, paragraph
+from ctxtop.draw.phrases import DOT, about, finding_mark, paragraph
 from ctxtop.ledger.carry import Carry
 from ctxtop.model import Block, Finding, Thread
 from ctxtop.report.timeline import subject_of, tool_of
@@ -100,7 +100,7 @@ class _Text(ListBox[tuple[int, int, int]]):
             facts.append([] if self._reading else [(f"{units.dollars(self._cost)} so far", "")])
         else:
             facts.append([("pending: written, not yet sent", "dim")])
-        lines = flow(facts, width, (" · ", "dim"))
+        lines = flow(facts, width, DOT)
         for finding in [f for f in self._findings if block.index in f.blocks][: self.size.height // 16]:
             lines += paragraph(
                 f"{finding_mark(finding)[0]} {finding.rule}: {finding.message}", width, "warn", 2

@@ -69,8 +69,8 @@ class InspectorScreen(Screen[None]):
         self.focus_id = self.listing = "turns"
         self.nothing_found = False
         self.context, self.turns, self.findings = ContextPane(view), TurnsPane(view), FindingsPane(view)
-        self.now = NowPane(view)
-        panes = (self.context, self.turns, HoldersPane(view), self.findings, SavingsPane(view), self.now)
+        self.savings, self.now = SavingsPane(view), NowPane(view)
+        panes = (self.context, self.turns, HoldersPane(view), self.findings, self.savings, self.now)
         self.panes: dict[str, Pane] = {pane.id or "": pane for pane in panes}
         self._holder = _Panes(*panes)
         self._bar = KeyBar(_BAR)
@@ -141,6 +141,8 @@ class InspectorScreen(Screen[None]):
     def can(self, action: str) -> bool:
         if action in _NEED_A_TURN:
             return self.view.snapshot is not None and bool(self.view.thread.turns)
+        if action == "toggle":
+            return self.mode == "sides" and self.savings.can(action)
         if action == "back":
             return self.view.snapshot is not None and (
                 bool(self.view.cursor) or self.view.thread.kind != "main"
@@ -248,6 +250,10 @@ class InspectorScreen(Screen[None]):
 
     def do_previous_compaction(self) -> None:
         self._step_compaction(-1)
+
+    def do_toggle(self) -> None:
+        self.show("savings")
+        self.savings.do_toggle()
 
     def do_graph(self) -> None:
         self.context.graph.next_kind()

@@ -89,9 +89,9 @@ class ListBox(Box, Generic[T]):
         hints = []
         if self.typing:
             hints.append([("/", "key"), (self.needle[-24:], "bold"), (" ", "reverse")])
-        elif self.filterable:
+        elif self.filterable and (self.has_focus or self.needle):
             hints.append(self.hint("filter", self.needle[-24:] or "filter", "warn" if self.needle else ""))
-        if self.orders:
+        if self.orders and (self.has_focus or self.order != self.orders[0]):
             hints.append(self.hint("order", f"order: {self.order}"))
         return hints
 
@@ -102,7 +102,7 @@ class ListBox(Box, Generic[T]):
     def body(self, width: int, height: int) -> list[Line]:
         header, footer = self.header(width), self.footer(width, height)
         if height - len(header) - len(footer) < self.row_height:
-            footer = []
+            header, footer = header if height > len(header) else [], []
         room = max(height - len(header) - len(footer), 0)
         self._header_height, self._page = len(header), max(room // self.row_height, 1)
         last_top = max(len(self.items) - self._page, 0)
@@ -158,9 +158,11 @@ class ListBox(Box, Generic[T]):
         if x == self.size.width - 1 and self.thumb():
             self.move(round(row * (len(self.items) - 1) / max(self._page - 1, 1)))
         elif self.has_cursor:
-            self.move(self.top + row)
+            # The first click may have moved the rows, by giving the box the focus.
             if double:
                 self.shell.call_later(self.shell.perform, "inspect", self)
+            else:
+                self.move(self.top + row)
 
     def can(self, action: str) -> bool:
         """Whether a `do_` method applies just now. If not, the action goes on to the screen."""
