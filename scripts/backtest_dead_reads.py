@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sample_findings import sessions_in
+from folder import sessions_in
 
 from ctxtop.draw.units import percent
 from ctxtop.model import Block, Thread

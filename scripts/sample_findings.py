@@ -5,28 +5,18 @@ python scripts/sample_findings.py FOLDER [--rule RULE] [--count 15] [--seed 1] [
 
 import argparse
 import random
-from collections.abc import Iterator
 from pathlib import Path
+
+from folder import sessions_in
 
 from ctxtop.draw import units
 from ctxtop.draw.text import one_line
-from ctxtop.ledger.context import Context
-from ctxtop.ledger.session import read_session
-from ctxtop.library.discovery import discover, roots
-from ctxtop.model import Block, Finding, Session, Thread, UserError
+from ctxtop.model import Block, Finding, Thread
 from ctxtop.rules import RULES, find
 from ctxtop.settings import Settings
 from ctxtop.transcript.body import read_body
 
 BLOCKS_SHOWN = 2
-
-
-def sessions_in(folder: Path) -> Iterator[Session]:
-    for path in sorted(file.path for file in discover(roots([folder], {}))):
-        try:
-            yield read_session(path, Context())
-        except UserError:
-            continue
 
 
 def findings_in(folder: Path) -> list[tuple[Finding, Thread]]:

@@ -12,8 +12,8 @@ and it thins Claude's attention.
 What to do: Use `/compact` or `/clear` when a piece of work ends. Leave a file that is needed once to a
 subagent, or read only a range of it.
 
-When it is fine: When the file guides the work without being named, as a style guide does. The rule is
-quiet on a file mentioned lately, and on one that left the window soon after.
+When it is fine: When the file guides the work without being named, as a plan or a style guide does. The
+rule is quiet on a file mentioned lately, and on one that left the window soon after.
 """
 
 from bisect import bisect_right
@@ -56,6 +56,8 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
             odds = next(words for turns, words in _COME_BACK if silence >= turns)
             state = f"has been quiet for {silence:,} turns; {odds} such files come up again"
             fix = "If the work on it is done, let the next `/compact` drop it."
+        if certain and not gone and file.lower().endswith(".md"):
+            fix = "Unless it is a plan that Claude still follows, `/compact` and say that it can go."
         if scan.thread.kind == "subagent":
             fix = "Split so long a task among subagents, so that each reads only what its part needs."
         yield Hit(

@@ -1,6 +1,7 @@
 """A large file was read whole.
 
-What it spots: A whole-file read of {tokens}+ tokens, by Read or by `cat`.
+What it spots: A whole-file read of {tokens}+ tokens, by Read or by `cat`. It is not certain for a
+document, which may be meant to be read through, or in a subagent, which is the place for wide reading.
 
 Why it costs: Most tasks need a function or two, and the whole file is sent with every later request.
 
@@ -19,8 +20,8 @@ from ctxtop.rules._words import code, extent
 THRESHOLDS = {"tokens": 10_000}
 
 _RECURRING = 3
-_DATA = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml", ".lock", ".log", ".output", ".diff", ".patch")
-_PROSE = (".md", ".mdx", ".rst", ".txt", ".tex")
+_DATA = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xml", ".lock", ".log", ".txt", ".output", ".diff")
+_PROSE = (".md", ".mdx", ".rst", ".tex", ".pdf")
 
 
 def whole_reads(thread: Thread, min_tokens: float) -> list[Block]:
@@ -33,7 +34,7 @@ def _whole_reads(scan: Scan, min_tokens: float) -> list[tuple[Block, Call]]:
 
 def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     reads = _whole_reads(scan, limits["tokens"])
-    of_code = sum(not scan.file_of(call).lower().endswith((*_DATA, *_PROSE, ".pdf")) for _, call in reads)
+    of_code = sum(not scan.file_of(call).lower().endswith(_DATA + _PROSE) for _, call in reads)
     for block, call in reads:
         file = scan.file_of(call)
         yield Hit(
@@ -43,6 +44,7 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
             waste=scan.waste(block),
             message=f"{code(file)} was read whole: {extent(block)}.",
             fix=_fix(file.lower(), call, of_code),
+            certain=scan.thread.kind == "main" and not file.lower().endswith(_PROSE),
         )
 
 

@@ -1,8 +1,8 @@
 """A file was read again while its lines were still in the window.
 
 What it spots: A read of {tokens}+ tokens, {percent}% of whose lines are already in the window from that
-file. `cat` and `sed -n` are reads too. The finding's tokens are the repeated part. It is not certain for
-a range that holds a fresh edit, or after an edit that failed.
+file. `cat` and `sed -n` are reads too. The finding's tokens are the repeated part. It is not certain
+after an edit that failed, or for a range that holds a fresh edit or was last seen over 100 turns ago.
 
 Why it costs: The second copy does not replace the first. Both are sent with every request until the
 next compaction.
@@ -24,6 +24,8 @@ from ctxtop.rules._scan import Hit, Limits, Scan, failed
 from ctxtop.rules._words import code, size
 
 THRESHOLDS = {"tokens": 500, "percent": 80}
+
+_LONG_AGO = 100
 
 
 def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
@@ -66,15 +68,18 @@ def _hit(scan: Scan, block: Block, call: Call, source: Block, share: float, chan
     earlier = scan.called_in(source) if source.call else source.first_turn
     forced = any(failed(change) and change.call and not change.call.shell for change in changes)
     checks_an_edit = bool(changes) and call.ranged and share < 1
+    refreshes = call.ranged and scan.called_in(block) - earlier > _LONG_AGO
+    how = "`sed -n 'FROM,TOp'`" if call.shell else "`offset` and `limit`"
     if forced:
         fix = "An edit had failed: a few lines round it are enough to try again."
     elif checks_an_edit:
         fix = "To check an edit, the few lines round it are enough."
-    elif changes and share < 1:
-        how = "`sed -n 'FROM,TOp'`" if call.shell else "`offset` and `limit`"
+    elif share == 1:
+        fix = f"Tell Claude to use the copy from turn {earlier:,} instead of reading the file again."
+    elif changes:
         fix = f"After an edit, read only the changed lines with {how}, or see `git diff`."
     else:
-        fix = f"Tell Claude to use the copy from turn {earlier:,} instead of reading the file again."
+        fix = f"Read only the lines that are new since turn {earlier:,}, with {how}."
     how_much = "all" if share == 1 else f"{int(share * 100)}%"
     return Hit(
         turn=scan.called_in(block),
@@ -84,5 +89,5 @@ def _hit(scan: Scan, block: Block, call: Call, source: Block, share: float, chan
         message=f"{code(file)} was read again ({size(block)}) with {how_much} of those lines "
         f"still in the window from turn {earlier:,}.",
         fix=fix,
-        certain=not (forced or checks_an_edit),
+        certain=not (forced or checks_an_edit or refreshes),
     )

@@ -48,7 +48,7 @@ def _fix(call: Call, folder: str, long_lines: bool) -> str:
         return _shell_fix(call.shell, scope, long_lines)
     if call.tool != "Grep":
         return f"{scope}, and keep build and vendor folders out."
-    return f"{scope}. Ask for `files_with_matches` first, or for few context lines and a `head_limit`."
+    return f"{scope}. Ask for files or bare matches, with a `head_limit`; then read the range that matters."
 
 
 def _narrower(call: Call, folder: str) -> str:
@@ -61,7 +61,7 @@ def _narrower(call: Call, folder: str) -> str:
     places = [place.removeprefix("./").rstrip("/") for place in places if _is_place(place)]
     if folder and (not places or any(folder.startswith(place + "/") for place in places)):
         return f"Limit it to {code(folder + '/')}, where the next reads went"
-    return "Narrow the pattern" if places else "Limit it to a folder or a file type"
+    return "Narrow the search" if places else "Limit it to a folder or a file type"
 
 
 def _is_place(word: str) -> bool:

@@ -2,7 +2,8 @@
 
 What it spots: An MCP server, the listed skills, or the schemas that ToolSearch loaded, when {tokens}+ tokens
 of them have been in the window for {turns} turns and were never used. One call uses a whole server.
-Skills are listed to be chosen from, and some are built in, so that finding is never certain.
+Skills count together, without those built in; they are listed to be chosen from, so that finding is
+never certain.
 
 Why it costs: Their descriptions are sent with every request, used or not.
 
@@ -25,6 +26,11 @@ from ctxtop.rules._words import code, listing, plural, tokens
 THRESHOLDS = {"tokens": 1_000, "turns": 20}
 
 _KINDS = frozenset({"definition", "schema", "mcp_instructions", "skill_listing"})
+_BUILT_IN_SKILLS = frozenset({
+    "artifact-capabilities", "artifact-design", "claude-api", "code-review", "dataviz", "deep-research",
+    "fewer-permission-prompts", "init", "keybindings-help", "loop", "plugin-authoring", "review", "run",
+    "schedule", "security-review", "simplify", "update-config", "verify", "workflow-authoring",
+})  # fmt: skip
 _NOT_IN_TOOL_NAMES = re.compile(r"[^\w-]", re.ASCII)
 
 
@@ -49,7 +55,7 @@ def _idle(scan: Scan, limits: Limits) -> list[Idle]:
     pools: dict[tuple[Literal["server", "skills", "schemas"], str], list[Block]] = {}
     for block in offered:
         if block.kind == "skill_listing":
-            if _skill(block.name) not in skills:
+            if block.name not in _BUILT_IN_SKILLS and _skill(block.name) not in skills:
                 pools.setdefault(("skills", ""), []).append(block)
         elif block.kind == "schema":
             if block.name not in tools:
@@ -101,7 +107,7 @@ def _skills_fix(sizes: Mapping[str, int]) -> str:
         return (
             f"Turn off the plugins that this project never needs, in `/plugin`. Largest: {_largest(plugins)}."
         )
-    return "Give your own rarely used skills `disable-model-invocation: true`, which takes them off the list."
+    return "Give rarely used skills `disable-model-invocation: true`, which takes them off the list."
 
 
 def _largest(sizes: Mapping[str, int]) -> str:

@@ -67,7 +67,7 @@ def _hit(scan: Scan, call: Call, stale: list[tuple[Block, Block]]) -> Hit:
     elif call.action == "read":
         fix = "Read only the lines that changed, instead of the same range again."
     elif call.shell:
-        fix = "Make each run print only what failed, and `/compact` when the loop ends."
+        fix = "Make each run print less, such as only what failed, and `/compact` when the loop ends."
     else:
         fix = "Ask for less or less often, and `/compact` when the loop ends."
     return Hit(

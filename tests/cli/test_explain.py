@@ -30,6 +30,10 @@ def test_explains_a_lever(ctxtop, name):
     assert "None" not in out
 
 
+def test_explains_a_tier(ctxtop):
+    assert "bash-cap at 256" in ctxtop("explain", "aggressive")[1]
+
+
 def test_speaks_of_the_users_own_settings(ctxtop):
     settings_path().parent.mkdir(parents=True)
     settings_path().write_text('[rules]\nmuted = ["firehose"]\n[rules.firehose]\ntokens = 3500\n')

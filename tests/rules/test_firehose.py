@@ -37,3 +37,17 @@ def test_quiet_on_small_output_reads_and_searches(t, found):
     t.bash("sed -n 1,400p a.py", tokens=4_000)
     t.bash("rg x", tokens=4_000)
     assert found() == []
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "certain"),
+    [
+        ("git diff origin/main..HEAD", False, True),
+        ("git diff main src/a.py", False, False),
+        ("./report.sh", False, False),
+        ("./report.sh", True, True),
+    ],
+)
+def test_is_certain_if_it_failed_or_has_a_quieter_form(t, found, command, error, certain):
+    t.bash(command, tokens=3_000, error=error)
+    assert found()[0].certain is certain

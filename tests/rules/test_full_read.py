@@ -18,3 +18,13 @@ def test_quiet_on_ranges_and_on_a_smaller_file(t, found):
     t.bash("sed -n 1,900p b.py", tokens=12_000)
     t.read("c.py", tokens=9_999)
     assert found() == []
+
+
+def test_is_not_certain_for_a_document_or_in_a_subagent(t, found):
+    t.read("a.py", tokens=10_000)
+    t.read("plan.md", tokens=10_000)
+    agent = t.subagent("reviewer")
+    agent.user()
+    agent.read("b.py", tokens=10_000)
+    agent.reply()
+    assert {f.subject: f.certain for f in found([agent])} == {"a.py": True, "plan.md": False, "b.py": False}

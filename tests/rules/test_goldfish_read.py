@@ -55,6 +55,13 @@ def test_a_look_at_a_fresh_edit_is_not_certain(t, found):
     assert [finding.certain for finding in found()] == [False]
 
 
+def test_a_range_that_was_last_seen_long_ago_is_not_certain(t, found):
+    t.read("a.py", TEXT)
+    t.idle(100)
+    t.read("a.py", "\n".join(LINES[10:60]), offset=11, limit=50)
+    assert [finding.certain for finding in found()] == [False]
+
+
 def test_a_read_that_a_failed_edit_forced_is_not_certain(t, found):
     t.read("a.py", TEXT)
     edit(t, error=True)

@@ -47,8 +47,8 @@ def test_counts_only_the_schemas_that_were_never_called(t, found):
     assert "WebFetch" not in finding.fix
 
 
-def test_unused_skills_count_together_and_are_not_certain(t, found):
-    names = ("office:xlsx", "office:docx", "tools:release")
+def test_unused_skills_count_together_without_the_built_in_and_are_not_certain(t, found):
+    names = ("office:xlsx", "office:docx", "tools:release", "claude-api")
     text = "".join(f"- {name}: {'Use it for reports. ' * 130}\n" for name in names)
     t.attach("skill_listing", text, content=text)
     t.call("Skill", {"skill": "release"})
