@@ -38,6 +38,8 @@ ACTIONS = {
     "filter": Action("/", "filter or search"),
     "order": Action("o", "change the order"),
     "range": Action("r", "change the dates"),
+    "earlier": Action("{", "move the range of dates back"),
+    "later": Action("}", "move the range of dates on"),
     "project": Action("P", "limit to one project"),
     "redact": Action("R", "leave names out"),
     "next": Action("n", "next finding or match", "next, previous finding"),
