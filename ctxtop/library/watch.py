@@ -11,7 +11,7 @@ from threading import Event
 from ctxtop.library.watch_poll import SUFFIXES, Poller
 
 # watchfiles wakes once a step and reports a change after one and a half: idle CPU against latency.
-_STEP_MS = 30
+_STEP_MS = 40
 _DEBOUNCE_MS = 100
 
 
@@ -25,7 +25,7 @@ class Pace:
     """Of the followed and the recent files, when there are no notifications."""
     walk: float = 2.0
     """For new files, when there are no notifications."""
-    sweep: float = 60.0
+    sweep: float = 120.0
     """Of every file."""
 
 
@@ -76,16 +76,20 @@ class Watcher:
         self._stopped.set()
 
     def __iter__(self) -> Iterator[set[Path]]:
-        folders, changed = self._folders(), set[str]()
+        before: list[_Folder] | None = None
         while not self._stopped.is_set():
-            for batch in self._watch(folders):
-                yield {Path(file) for file in batch | changed}
-                changed = set()
-            # Whatever happened between two watches was reported by neither.
-            before, folders = folders, self._folders()
-            changed = self._poller.check_all() | self._poller.walk(f.path for f in {*before, *folders})
-            for folder in set(folders) - set(before):
-                changed |= self._poller.files_in(folder.path)
+            folders = self._folders()
+            for number, changed in enumerate(self._watch(folders)):
+                if number == 0 and before is not None:
+                    changed |= self._missed(before, folders)
+                before = folders
+                yield {Path(file) for file in changed}
+            before = before or []
+
+    def _missed(self, before: list[_Folder], folders: list[_Folder]) -> set[str]:
+        """What happened between two watches was reported by neither."""
+        changed = self._poller.check_all() | self._poller.walk(f.path for f in {*before, *folders})
+        return changed.union(*(self._poller.files_in(f.path) for f in folders if f not in before))
 
     def _folders(self) -> list[_Folder]:
         """Those that exist now. Of a Claude Code folder, only the two that matter."""
@@ -105,8 +109,6 @@ class Watcher:
         begun = False
         for changed in self._source(folders):
             ticked = tick.due()
-            if ticked and self._folders() != folders:
-                return
             if ticked:
                 changed |= self._poller.check(self._followed)
             if sweep.due():
@@ -114,6 +116,8 @@ class Watcher:
             if changed or ticked or not begun:
                 begun = True
                 yield changed
+            if ticked and self._folders() != folders:
+                return
 
     def _source(self, folders: list[_Folder]) -> Iterator[set[str]]:
         self.notice = ""
@@ -145,11 +149,11 @@ class Watcher:
             force_polling=False,
             ignore_permission_denied=False,
         ):
+            # A folder made anew can have the old one's inode, and is no longer watched.
+            if any((watchfiles.Change.deleted, top) in events for top in tops):
+                return
             changed = set()
             for change, real in events:
-                # A folder made anew can have the old one's inode, and is no longer watched.
-                if real in tops and change == watchfiles.Change.deleted:
-                    return
                 for path in _spellings(real, folders):
                     if path.endswith(SUFFIXES):
                         changed.add(path)
