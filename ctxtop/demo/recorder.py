@@ -10,6 +10,7 @@ import orjson
 
 from ctxtop.demo import texts
 from ctxtop.ledger.compaction_point import compact_at
+from ctxtop.ledger.estimate import estimate
 
 Json = dict[str, Any]
 
@@ -20,7 +21,7 @@ _TOOLS = {"Bash": 190, "Agent": 110, "Read": 45, "Edit": 30, "Write": 20, "Skill
 
 
 def weigh(text: str) -> int:
-    return round(len(text) / 2.2)
+    return round(estimate(text.encode(), "new"))
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,12 +21,12 @@ _PARCEL = Project(
     "parcel-api",
     _files("src/{}.py", "retry webhook carrier label tracking quote queue address manifest pickup customs"),
     "pytest -q -k {}",
-    {"Layout": 30, "Style": 45, "Carrier quirks": 120, "Releasing": 50, "Testing": 25},
+    {"Layout": 30, "Style": 45, "Carrier quirks": 210, "Releasing": 50, "Testing": 25},
 )
 _TIDEPOOL = Project(
     "tidepool-web",
     _files("src/{}.tsx", "Cart Checkout Coupon Gallery Search Receipt Banner Profile"),
-    "npx vitest run {}",
+    "npx vitest run -t {}",
     {"Components": 25, "Testing": 15},
     skills=("release-notes", "brand-voice", "audit-a11y", "translate", "make-slides"),
     hook="eslint",
@@ -34,7 +34,7 @@ _TIDEPOOL = Project(
 _GRIDLIGHT = Project(
     "gridlight",
     _files("src/{}.py", "meter tariff reading outage invoice forecast feeder"),
-    "pytest -q tests/test_{}.py",
+    "pytest -x -k {}",
     {"Data": 20, "Testing": 10},
 )
 
@@ -65,7 +65,7 @@ def _flaky_retry() -> Story:
     for tool in ("get_issue", "list_comments", "search_issues"):
         work.do(Use(f"mcp__tracker__{tool}", {"issue": 412}, texts.advice(rng, 45, "\n")))
     work.routine(20)
-    work.do(work.read("uv.lock", texts.lock_file(rng, 330)))
+    work.do(work.read("uv.lock", texts.lock_file(rng, 250)))
     work.routine(38)
     work.delegate("Explore", "Find every caller of send_webhook", 26, _HAIKU)
     work.routine(32)
@@ -79,11 +79,11 @@ def _flaky_retry() -> Story:
     work.do(client)
     work.routine(12)
     work.do(work.read("src/carrier_rates.py", 720))
-    work.routine(52)
+    work.fill_to(110_000)
     work.reply("The jitter was unseeded. Shall I cap the delay too?", "Yes, at 30 seconds.", 74 * _MINUTE)
-    work.routine(42)
+    work.fill_to(165_000)
     work.delegate("general-purpose", "Check the carriers' rate limits", 38, _SONNET, report=60)
-    work.routine(32)
+    work.fill_to(215_000)
     work.do(work.bash("grep -rn retry .", texts.matches(rng, _PARCEL.files + tests, "retry", 430)))
     work.routine(14)
     work.do(client)
@@ -98,8 +98,7 @@ def _flaky_retry() -> Story:
     work.do(work.bash("pytest -vv", texts.test_run(rng, tests, 384)))
     work.routine(6)
     work.delegate("Explore", "List the tests that sleep", 12, _HAIKU)
-    while recorder.size < 335_000:
-        work.routine(1)
+    work.fill_to(345_000)
     work.reply("The retry test passed 200 runs in a row. Backoff is capped at 30 seconds, with jitter.")
     return Story(recorder, present, "idle")
 

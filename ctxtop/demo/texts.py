@@ -6,7 +6,7 @@ from functools import cache
 from random import Random
 
 _VERBS = ("load", "build", "merge", "check", "refresh", "resolve", "encode", "flush", "split", "restore")
-_PARTS = ("batch", "header", "window", "cursor", "budget", "payload", "status", "limit", "route", "record")
+PARTS = ("batch", "header", "window", "cursor", "budget", "payload", "status", "limit", "route", "record")
 _CASES = ("when_empty", "after_timeout", "with_defaults", "twice", "on_restart", "in_order", "under_load")
 _PYTHON = (
     '''def {verb}_{part}({noun}: {Noun}, *, {other}: int = {n}) -> {Part}:
@@ -60,7 +60,7 @@ _ADVICE = (
 
 
 def _words(rng: Random) -> dict[str, object]:
-    verb, (part, other) = rng.choice(_VERBS), rng.sample(_PARTS, 2)
+    verb, (part, other) = rng.choice(_VERBS), rng.sample(PARTS, 2)
     return {
         "verb": verb, "Verb": verb.title(), "part": part, "Part": part.title(), "other": other,
         "OTHER": other.upper(), "n": rng.randrange(2, 90), "noun": "\0", "Noun": "\1",
@@ -74,12 +74,16 @@ def _pool(templates: tuple[str, ...]) -> list[str]:
     return [rng.choice(templates).format_map(_words(rng)) for _ in range(300)]
 
 
+def noun_of(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0].partition("_")[0].lower()
+
+
 @cache
 def source(path: str) -> list[str]:
-    """The same lines for the same path, a thousand or so."""
-    noun = path.rpartition("/")[2].partition(".")[0].lower().removeprefix("test_").partition("_")[0]
+    """The same lines for the same path, two thousand or so."""
+    noun = noun_of(path)
     pool = _pool(_PYTHON if path.endswith(".py") else _TYPESCRIPT)
-    text = "\n".join(Random(path).sample(pool, 130))
+    text = "\n".join(Random(path).sample(pool, 260))
     return text.replace("\0", noun).replace("\1", noun.title()).split("\n")
 
 
@@ -93,7 +97,7 @@ def instructions(rng: Random, sections: dict[str, int]) -> str:
 
 def test_run(rng: Random, files: list[str], tests: int) -> str:
     lines = [
-        f"{files[n * len(files) // tests]}::test_{rng.choice(_VERBS)}_{rng.choice(_PARTS)}_"
+        f"{files[n * len(files) // tests]}::test_{rng.choice(_VERBS)}_{rng.choice(PARTS)}_"
         f"{rng.choice(_CASES)} PASSED [{(n + 1) * 100 // tests:3}%]"
         for n in range(tests)
     ]
@@ -102,14 +106,14 @@ def test_run(rng: Random, files: list[str], tests: int) -> str:
 
 def matches(rng: Random, files: list[str], word: str, count: int) -> str:
     return "\n".join(
-        f"{file}:{rng.randrange(9, 600)}:    {rng.choice(_PARTS)} = {rng.choice(_VERBS)}({word})"
+        f"{file}:{rng.randrange(9, 600)}:    {rng.choice(PARTS)} = {rng.choice(_VERBS)}({word})"
         for file in sorted(rng.choices(files, k=count))
     )
 
 
 def log(rng: Random, service: str, count: int) -> str:
     return "\n".join(
-        f"09:{n // 60 % 60:02}:{n % 60:02} INFO {service} {rng.choice(_VERBS)} {rng.choice(_PARTS)} "
+        f"09:{n // 60 % 60:02}:{n % 60:02} INFO {service} {rng.choice(_VERBS)} {rng.choice(PARTS)} "
         f"id={rng.getrandbits(24):06x} took {rng.randrange(3, 900)}ms"
         for n in range(count)
     )
@@ -117,7 +121,7 @@ def log(rng: Random, service: str, count: int) -> str:
 
 def lock_file(rng: Random, packages: int) -> list[str]:
     entries = (
-        f'[[package]]\nname = "{rng.choice(_VERBS)}-{rng.choice(_PARTS)}"\n'
+        f'[[package]]\nname = "{rng.choice(_VERBS)}-{rng.choice(PARTS)}"\n'
         f'version = "{rng.randrange(9)}.{rng.randrange(30)}.{rng.randrange(9)}"\n'
         f'hash = "sha256:{rng.getrandbits(256):064x}"\n'
         for _ in range(packages)

@@ -6,7 +6,7 @@ from random import Random
 from ctxtop.demo import texts
 from ctxtop.demo.recorder import Json, Recorder, Use
 
-_FILE_LINES = 900
+_FILE_LINES = 1_800
 _FOLLOW_UPS = (
     "Good. Now do the same in {}.",
     "Is {} affected too?",
@@ -53,8 +53,12 @@ class Work:
             file = self.rng.choice(self.project.files) if self.rng.random() < 0.4 else file
             step(file)
 
+    def fill_to(self, tokens: int) -> None:
+        while self.recorder.size < tokens:
+            self.routine(2)
+
     def do(self, *uses: Use) -> None:
-        thinking = self.rng.choice((0, 0, 0, 120, 260, 480, 1300))
+        thinking = self.rng.choice((0, 0, 0, 0, 120, 260, 480, 900))
         text = texts.advice(self.rng, self.rng.choice((0, 0, 1, 2, 4)))
         self.recorder.turn(*uses, text=text, thinking=thinking)
 
@@ -100,9 +104,10 @@ class Work:
         main.answer(Use("Agent", asked, text, details=details), call)
 
     def _look(self, file: str) -> None:
-        """Pages on through the file, and from its top again after a compaction."""
-        key, lines = (self.recorder.compactions, file), self.rng.randrange(25, 80)
-        offset = self._read_up_to.get(key, 0) % (_FILE_LINES - 80) + 1
+        """Pages on through the file. After a compaction, the main files are read from the top again."""
+        era = self.recorder.compactions if file in self.project.files[:3] else 0
+        key, lines = (era, file), self.rng.randrange(40, 95)
+        offset = self._read_up_to.get(key, 0) % (_FILE_LINES - 95) + 1
         self._read_up_to[key] = offset + lines
         self.do(self.read(file, lines, offset))
 
@@ -118,7 +123,7 @@ class Work:
             self.recorder.attach(hook, f"{self.project.hook} warns:\n{text}")
 
     def _test(self, file: str) -> None:
-        command = self.project.test_command.format(_stem(file))
+        command = self.project.test_command.format(self._name_in(file))
         if self.rng.random() < 0.25:
             trace = "\n".join(texts.source(file)[: self.rng.randrange(20, 60)])
             self.do(self.bash(command, f"Exit code 1\n{trace}\nAssertionError\n1 failed", failed=True))
@@ -127,7 +132,7 @@ class Work:
             self.do(self.bash(command, f"{'.' * tests}\n{tests} passed in {tests / 31:.2f}s"))
 
     def _search(self, file: str) -> None:
-        word = f"{_stem(file)}_{self.rng.choice(('id', 'key', 'state', 'count', 'size', 'name'))}"
+        word = self._name_in(file)
         found = texts.matches(self.rng, self.project.files, word, self.rng.randrange(3, 30))
         self.do(self.bash(f"rg -n {word} src", found))
 
@@ -147,6 +152,5 @@ class Work:
     def _path(self, file: str) -> str:
         return f"{self.recorder.cwd}/{file}"
 
-
-def _stem(file: str) -> str:
-    return file.rpartition("/")[2].partition(".")[0]
+    def _name_in(self, file: str) -> str:
+        return f"{texts.noun_of(file)}_{self.rng.choice(texts.PARTS)}"
