@@ -1,0 +1,151 @@
+"""The subagents screen."""
+
+from collections.abc import Hashable, Sequence
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from ctxtop.draw import columns, units
+from ctxtop.draw.columns import Column, number
+from ctxtop.draw.gauge import gauge
+from ctxtop.draw.line import Line, wrap
+from ctxtop.draw.phrases import about, about_dollars
+from ctxtop.report.agents import Agent, agent_tree
+from ctxtop.report.session import SessionReport
+from ctxtop.tui.widgets.box import Border
+from ctxtop.tui.widgets.keybar import KeyBar
+from ctxtop.tui.widgets.listbox import ListBox
+
+_DETAIL_LINES = 3
+
+
+class AgentList(ListBox[Agent]):
+    """Each subagent has a window of its own, and only its report enters its parent's.
+
+    Gathered is what entered its window after its first request. Returned is the size of its report.
+    Cost is that of its own requests. Open a row to inspect that thread.
+    """
+
+    filterable = True
+    orders = ("tree", "cost", "gathered", "returned")
+
+    def __init__(self, report: SessionReport) -> None:
+        super().__init__()
+        self._columns: list[Column[Agent]] = [
+            Column("thread", 18, self._twig, grow=3),
+            Column("type", 15, lambda a, _: [(a.thread.agent_type, "dim")], need=4),
+            Column("model", 10, lambda a, _: [(_model(a), "dim")], need=5),
+            number("turns", 5, lambda a: f"{len(a.thread.turns):,}", need=3),
+            Column("window", 10, self._gauge, need=2, grow=1),
+            number("size", 5, lambda a: units.tokens(a.thread.turns[-1].size if a.thread.turns else None), 2),
+            number("≈gathered", 9, lambda a: units.tokens(a.gathered) if a.parent else "", need=1),
+            number("≈returned", 9, _returned),
+            number("cost", 7, lambda a: units.dollars(a.totals.cost_usd), style="bold"),
+        ]
+        self.show(report)
+
+    def show(self, report: SessionReport) -> None:
+        self._session, self._tree = report.session, agent_tree(report.session)
+        self.reload()
+
+    def load(self) -> Sequence[Agent]:
+        found = [a for a in self._tree if self.matches(a.thread.title, a.thread.agent_type, a.thread.id)]
+        return sorted(found, key=self._sort_key, reverse=True)
+
+    def _sort_key(self, agent: Agent) -> float:
+        sizes = {"cost": agent.totals.cost_usd, "gathered": agent.gathered, "returned": agent.handed_back}
+        return sizes.get(self.order) or 0
+
+    def identity(self, item: Agent) -> Hashable:
+        return item.thread.id
+
+    def header(self, width: int) -> list[Line]:
+        return [columns.heading(self._columns, width)]
+
+    def row(self, item: Agent, width: int) -> list[Line]:
+        return [columns.row(self._columns, item, width)]
+
+    def footer(self, width: int, height: int) -> list[Line]:
+        if self.selected is None or height < 12:
+            return []
+        text = _story(self.selected) if self.selected.parent else self._overview()
+        return [[("─" * width, "faint")], *(wrap(text, width) + [[]] * _DETAIL_LINES)[:_DETAIL_LINES]]
+
+    def border(self) -> Border:
+        return Border(
+            [self.heading("subagents"), [(self._session.title, "dim")]],
+            self.list_hints(),
+            [self.hint("inspect", "open this thread")],
+            [self.position()],
+        )
+
+    def do_inspect(self) -> None:
+        if self.selected:
+            self.shell.open_session(self._session.path, thread=self.selected.thread.id)
+
+    def _overview(self) -> str:
+        if len(self._tree) == 1:
+            return (
+                "This session has no subagents. A subagent searches and reads in a window of its own "
+                "and hands back only a report, so it suits any long look through files."
+            )
+        whole = units.dollars(self._session.totals.cost_usd)
+        own = units.dollars(self._tree[0].totals.cost_usd)
+        return f"The main thread cost {own} of the session's {whole}. Pick a subagent to see what it spared."
+
+    def _twig(self, agent: Agent, width: int) -> Line:
+        thread = agent.thread
+        if agent.parent is None:
+            return [("main", "bold")]
+        branch = agent.branch if self.order == "tree" and not self.needle else ()
+        stems = "".join("  " if last else "│ " for last in branch[:-1])
+        twig = ("└ " if branch[-1] else "├ ") if branch else ""
+        return [
+            (stems + twig, "dim"),
+            ("● " * (thread.finished is False), "good"),
+            (thread.title or thread.id, ""),
+        ]
+
+    def _gauge(self, agent: Agent, width: int) -> Line:
+        thread = agent.thread
+        composition = thread.turns[-1].composition if thread.turns else thread.upcoming
+        return gauge(composition, thread.window, width, self.look, glyph="■")
+
+
+def _model(agent: Agent) -> str:
+    return agent.thread.turns[-1].model.removeprefix("claude-") if agent.thread.turns else ""
+
+
+def _returned(agent: Agent) -> str:
+    if agent.parent is None:
+        return ""
+    if agent.handed_back is None and agent.thread.finished is False:
+        return "not yet"
+    return units.tokens(agent.handed_back)
+
+
+def _story(agent: Agent) -> str:
+    called = f"Called in turn {agent.called_in:,}, it" if agent.called_in else "It"
+    text = f"{called} gathered {about(agent.gathered)} tokens for {units.dollars(agent.totals.cost_usd)}"
+    if agent.handed_back is None:
+        return f"{text}. Its parent's transcript holds no report from it."
+    text += f" and handed back {about(agent.handed_back)}"
+    if agent.carry_usd is None or agent.inline_usd is None:
+        return f"{text}."
+    return (
+        f"{text}, which its parent has carried for {about_dollars(agent.carry_usd)}. "
+        f"Carrying all that it gathered would have cost {about_dollars(agent.inline_usd)}."
+    )
+
+
+class AgentsScreen(Screen[None]):
+    def __init__(self, report: SessionReport) -> None:
+        super().__init__()
+        self.list = AgentList(report)
+
+    def compose(self) -> ComposeResult:
+        yield self.list
+        yield KeyBar({"back": "back", "help": "help", "quit": "quit"})
+
+    def report_changed(self, report: SessionReport) -> None:
+        self.list.show(report)

@@ -1,0 +1,144 @@
+"""The compaction screen."""
+
+from collections.abc import Hashable, Sequence
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from ctxtop.draw import columns, units
+from ctxtop.draw.columns import Column, number
+from ctxtop.draw.gauge import gauge, legend, meter, swatch
+from ctxtop.draw.line import Line, join, shorten, wrap
+from ctxtop.draw.palette import SWATCHES
+from ctxtop.draw.phrases import about
+from ctxtop.model import Thread
+from ctxtop.report.compaction import Item, Part, compactions, examine
+from ctxtop.report.session import SessionReport
+from ctxtop.tui.widgets.box import Border
+from ctxtop.tui.widgets.keybar import KeyBar
+from ctxtop.tui.widgets.tabbed import TabbedList
+
+_MEANINGS = {
+    "lost": "These left the window. The model knows of them only what the summary says.",
+    "kept": "These stayed in the window word for word.",
+    "put back": "The summary, and what the client sent again beside it.",
+    "read again": "Lines of lost files that the model went on to read again, up to the next compaction.",
+}
+
+
+class CompactionList(TabbedList[Item]):
+    """A compaction replaces the conversation by a summary.
+
+    The tabs list what was lost, what was kept, what was put back, and which of the lost files the model
+    then read again. Open a row to read its largest block.
+    """
+
+    tabs = tuple(_MEANINGS)
+    filterable = True
+
+    def __init__(self, thread: Thread, turn: int) -> None:
+        super().__init__()
+        self._columns: list[Column[Item]] = [
+            Column("what", 14, self._kind),
+            Column("", 12, lambda item, width: [(shorten(item.label, width), "")], grow=3),
+            number("blocks", 6, lambda item: f"{len(item.blocks):,}", need=2, style="dim"),
+            number("tokens", 7, self._tokens),
+            Column("", 12, self._meter, need=1, grow=2),
+        ]
+        self.show(thread, turn)
+
+    def show(self, thread: Thread, turn: int) -> None:
+        self.thread, self.turn = thread, turn
+        self._turns, self._compaction = compactions(thread), examine(thread, turn)
+        self.reload()
+
+    def load(self) -> Sequence[Item]:
+        items = self._part(self.tab).items
+        return [item for item in items if self.matches(SWATCHES[item.category].label, item.tool, item.label)]
+
+    def identity(self, item: Item) -> Hashable:
+        return item.category, item.tool, item.label
+
+    def tab_label(self, tab: str) -> str:
+        tokens = self._part(tab).tokens
+        return f"{tab} {about(tokens, exact=not tokens)}"
+
+    def header(self, width: int) -> list[Line]:
+        if self.size.height < 18:
+            return [self.tab_line(width)]
+        meaning = wrap(_MEANINGS[self.tab], width, "dim")
+        return [self.tab_line(width), *meaning, [], columns.heading(self._columns, width)]
+
+    def row(self, item: Item, width: int) -> list[Line]:
+        return [columns.row(self._columns, item, width)]
+
+    def footer(self, width: int, height: int) -> list[Line]:
+        done = self._compaction
+        if done is None or not done.before:
+            return []
+        gauges = [
+            self._gauge("before", done.before, "", width),
+            self._gauge("after", done.after, "" if done.sent else "≈", width),
+        ]
+        if height < 14:
+            return gauges
+        return [[("─" * width, "faint")], *gauges, join(legend(done.before, self.look), width=width)]
+
+    def border(self) -> Border:
+        done = self._compaction
+        title = [self.heading("compaction"), [(f"before turn {self.turn:,}", "")]]
+        cost: Line = []
+        if done:
+            title.append([({"auto": "automatic"}.get(done.event.cause or "", done.event.cause or ""), "dim")])
+            if done.rebuild:
+                cost = [("rebuilding the cache cost ", "dim"), (units.dollars(done.rebuild.cost_usd), "")]
+        steps = [*self.hint("previous_compaction", ""), *self.hint("next_compaction", "compactions")]
+        hints = [self.hint("inspect", "read"), self.tab_hint(), steps if len(self._turns) > 1 else []]
+        return Border(title, self.list_hints(), hints, [cost])
+
+    def do_inspect(self) -> None:
+        if self.selected:
+            self.shell.inspect_block(self.thread, self.selected.blocks[0])
+
+    def do_previous_compaction(self) -> None:
+        self.show(self.thread, max((turn for turn in self._turns if turn < self.turn), default=self.turn))
+
+    def do_next_compaction(self) -> None:
+        self.show(self.thread, min((turn for turn in self._turns if turn > self.turn), default=self.turn))
+
+    def _part(self, tab: str) -> Part:
+        done = self._compaction
+        if done is None:
+            return Part((), 0)
+        return (done.lost, done.kept, done.put_back, done.read_again)[self.tabs.index(tab)]
+
+    def _kind(self, item: Item, width: int) -> Line:
+        tool = "mcp" if item.tool.startswith("mcp__") else item.tool
+        name = f"{tool} call" if item.category == "tool_input" else tool or SWATCHES[item.category].label
+        return [swatch(item.category, self.look), (f" {name}", item.category)]
+
+    def _tokens(self, item: Item) -> str:
+        return about(item.tokens, all(block.basis == "measured" for block in item.blocks))
+
+    def _meter(self, item: Item, width: int) -> Line:
+        return meter(item.tokens / max(self.items[0].tokens, 1), width, item.category)
+
+    def _gauge(self, name: str, composition: Sequence[int], mark: str, width: int) -> Line:
+        size = f"{mark}{units.tokens(sum(composition))}"
+        bar = gauge(composition, self.thread.window, max(width - 13, 1), self.look, glyph="■")
+        return [(f"{name:<6}", "dim"), (f"{size:>6} ", "bold"), *bar]
+
+
+class CompactionScreen(Screen[None]):
+    def __init__(self, report: SessionReport, thread: Thread, turn: int) -> None:
+        super().__init__()
+        self.list = CompactionList(thread, turn)
+
+    def compose(self) -> ComposeResult:
+        yield self.list
+        yield KeyBar({"back": "back", "help": "help", "quit": "quit"})
+
+    def report_changed(self, report: SessionReport) -> None:
+        for thread in report.session.threads:
+            if thread.id == self.list.thread.id and thread is not self.list.thread:
+                self.list.show(thread, self.list.turn)

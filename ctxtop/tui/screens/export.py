@@ -1,0 +1,192 @@
+"""The export dialog."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from textual import events
+from textual.app import ComposeResult
+from textual.screen import ModalScreen
+
+from ctxtop import export
+from ctxtop.draw.line import Line, cells, fit, wrap
+from ctxtop.export.saving import check_target, default_name, format_of, save
+from ctxtop.model import UserError
+from ctxtop.tui.jobs import Jobs
+from ctxtop.tui.widgets.box import Border
+from ctxtop.tui.widgets.listbox import ListBox
+
+_USES = {
+    "html": "one offline page, with graphs",
+    "md": "for a pull request",
+    "png": "a card for a chat",
+    "text": "for a terminal",
+    "json": "every number, for programs",
+    "csv": "for a spreadsheet",
+}
+
+
+class ExportBox(ListBox[str]):
+    """Writes a report into the working folder. It asks before it replaces a file.
+
+    A redacted report has placeholders for every path, command, prompt, title and name.
+    """
+
+    DEFAULT_CSS = "ExportBox { width: 62; max-width: 100%; height: 14; max-height: 100%; }"
+
+    def __init__(self, report: export.Report) -> None:
+        super().__init__()
+        self.report = report
+        self.redacted = False
+        self._name_typed: str | None = None
+        self._asking = self._may_replace = self._busy = False
+        self._problem = ""
+        self._jobs = Jobs(self.call_later, self._failed)
+        self.reload()
+
+    @property
+    def file_name(self) -> str:
+        if self._name_typed is not None:
+            return self._name_typed
+        return default_name(self.report, self.items[self.cursor], self.redacted)
+
+    @property
+    def target(self) -> str:
+        return os.path.expanduser(self.file_name)
+
+    def load(self) -> Sequence[str]:
+        return sorted(export.FORMATS, key=list(_USES).index)
+
+    def row(self, item: str, width: int) -> list[Line]:
+        return [[*fit([(export.FORMATS[item].label, "bold")], 10), (_USES[item], "dim")]]
+
+    def footer(self, width: int, height: int) -> list[Line]:
+        name = self.file_name
+        while cells(name) > max(width - 12, 1):
+            name = "…" + name[2:]
+        file = [*fit(self.hint("filter", "file"), 10), (name, "@filter"), (" " * self.typing, "reverse")]
+        redact = [
+            *fit(self.hint("redact", "redact"), 10),
+            ("on: placeholders for all names", "good @redact") if self.redacted else ("off", "dim @redact"),
+        ]
+        remark = (self._remark(width) + [[]] * 2)[:2]
+        return (
+            [[("─" * width, "faint")], file, redact, [], *remark] if height > 11 else [file, redact, *remark]
+        )
+
+    def _remark(self, width: int) -> list[Line]:
+        if self._problem:
+            return wrap(self._problem, width, "bad")
+        if self._asking:
+            return [
+                [("That file exists. Replace it?", "warn bold")],
+                [
+                    ("y", "key @replace"),
+                    (" replace", "@replace"),
+                    ("  ", ""),
+                    ("n", "key @keep"),
+                    (" keep it", "@keep"),
+                ],
+            ]
+        return [[("Writing…", "dim")]] if self._busy else []
+
+    def border(self) -> Border:
+        title = [self.heading("export"), [(f"the {export.kind_of(self.report)}'s report", "dim")]]
+        return Border(title, (), [self.hint("inspect", "write"), self.hint("back", "cancel")])
+
+    def can(self, action: str) -> bool:
+        return action not in ("back", "order") and not self._busy
+
+    def move(self, index: int) -> None:
+        if not self._busy:
+            super().move(index)
+
+    def moved(self) -> None:
+        if self._name_typed and format_of(self._name_typed):
+            suffix = export.FORMATS[self.items[self.cursor]].suffixes[0]
+            self._name_typed = os.path.splitext(self._name_typed)[0] + suffix
+        self._changed()
+
+    def typed(self, event: events.Key) -> bool:
+        if self._asking and event.key in ("y", "n", "enter", "escape"):
+            # Enter keeps the file: it may only have been pressed twice.
+            self.do_replace() if event.key == "y" else self.do_keep()
+        elif not self.typing:
+            return False
+        elif event.key in ("enter", "escape"):
+            self.typing = False
+            self._name_typed = (self._name_typed or None) if event.key == "enter" else None
+            if typed_format := format_of(self.file_name):
+                self.cursor = self.items.index(typed_format)
+            self.redraw()
+        elif event.key in ("backspace", "ctrl+u") or event.is_printable:
+            edits = {"backspace": self.file_name[:-1], "ctrl+u": ""}
+            self._name_typed = edits.get(event.key, self.file_name + (event.character or ""))
+            self._changed()
+        else:
+            return False
+        return True
+
+    def do_redact(self) -> None:
+        self.redacted = not self.redacted
+        self._changed()
+
+    def do_keep(self) -> None:
+        self._changed()
+
+    def do_replace(self) -> None:
+        self._asking, self._may_replace = False, True
+        self.do_inspect()
+
+    def do_inspect(self) -> None:
+        self.typing, self._problem = False, ""
+        if self._may_write():
+            self._busy = True
+            render = partial(export.render, self.report, self.items[self.cursor], redacted=self.redacted)
+            self._jobs.submit("render", render, self._write)
+        self.redraw()
+
+    def on_unmount(self) -> None:
+        self._jobs.stop()
+
+    def _write(self, data: bytes) -> None:
+        """Here and not in the job, so that a cancelled export writes nothing."""
+        self._busy = False
+        try:
+            if self._may_write():
+                save(self.target, data)
+                self.shell.notify(str(Path(self.target).absolute()), title="Report written", timeout=10)
+                self.shell.do_back()
+        except UserError as error:
+            self._problem = str(error)
+        self.redraw()
+
+    def _failed(self, problem: str) -> None:
+        self._busy, self._problem = False, problem
+        self.redraw()
+
+    def _may_write(self) -> bool:
+        try:
+            check_target(self.target)
+        except UserError as error:
+            self._problem = str(error)
+            return False
+        self._asking = os.path.lexists(self.target) and not self._may_replace
+        return not self._asking
+
+    def _changed(self) -> None:
+        self._asking = self._may_replace = False
+        self._problem = ""
+        self.redraw()
+
+
+class ExportScreen(ModalScreen[None]):
+    DEFAULT_CSS = "ExportScreen { align: center middle; }"
+
+    def __init__(self, report: export.Report) -> None:
+        super().__init__()
+        self.box = ExportBox(report)
+
+    def compose(self) -> ComposeResult:
+        yield self.box

@@ -1,0 +1,131 @@
+"""The fleet screen."""
+
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from ctxtop.draw import units
+from ctxtop.library.scan import Survey
+from ctxtop.report.days import last_days
+from ctxtop.report.fleet import FleetReport, Scope
+from ctxtop.report.fleet_merge import sum_up
+from ctxtop.transcript.paths import basename
+from ctxtop.tui.jobs import Jobs
+from ctxtop.tui.screens.export import ExportScreen
+from ctxtop.tui.screens.fleet_boxes import FleetList, SumsBox
+from ctxtop.tui.screens.fleet_places import ProjectScreen
+from ctxtop.tui.surveyor import Surveyor
+from ctxtop.tui.widgets.box import Border
+from ctxtop.tui.widgets.keybar import KeyBar
+
+_RANGES = (30, 90, None, 1, 7)
+"""In days, as the key steps through them. None is all time."""
+
+
+class FleetScreen(Screen[None]):
+    DEFAULT_CSS = "FleetScreen SumsBox { height: 38%; min-height: 3; max-height: 14; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sums, self.list = SumsBox(), FleetList()
+        self.days: int | None = _RANGES[0]
+        self.ranges_back = 0
+        self.project = ""
+        self._jobs = Jobs(self.call_later, partial(self.notify, severity="error"))
+        self._summed: tuple[Survey | None, Scope | None] = None, None
+
+    def compose(self) -> ComposeResult:
+        yield self.sums
+        yield self.list
+        yield KeyBar({"back": "back", "export": "export", "help": "help", "quit": "quit"})
+
+    def on_mount(self) -> None:
+        self.surveyor = Surveyor(self.list.shell, self.call_later, self._sum_up)
+        self.surveyor.refresh()
+        self._sum_up()
+
+    def on_unmount(self) -> None:
+        self.surveyor.stop()
+        self._jobs.stop()
+
+    def paths_changed(self, paths: set[Path]) -> None:
+        self.surveyor.refresh()
+
+    def scope(self) -> Scope:
+        # With the slash, `app` does not take in `app-docs`.
+        project = f"{self.project}/" if self.project else None
+        if self.days is None:
+            return Scope(project=project)
+        since = last_days(self.days * (self.ranges_back + 1), self.list.shell.clock())
+        return Scope(since, since + timedelta(self.days - 1), project)
+
+    def can(self, action: str) -> bool:
+        able = {"earlier": self.days, "later": self.ranges_back, "export": self.list.report}
+        return bool(able.get(action, True))
+
+    def do_range(self) -> None:
+        self.days, self.ranges_back = _RANGES[(_RANGES.index(self.days) + 1) % len(_RANGES)], 0
+        self._sum_up()
+
+    def do_earlier(self) -> None:
+        self.ranges_back += 1
+        self._sum_up()
+
+    def do_later(self) -> None:
+        self.ranges_back -= 1
+        self._sum_up()
+
+    def do_project(self) -> None:
+        survey = self.list.shell.survey
+        projects = dict.fromkeys(record.repository for record in survey.records) if survey else {}
+        self.app.push_screen(ProjectScreen(list(filter(None, projects)), self._limit_to))
+
+    def do_export(self) -> None:
+        if self.list.report:
+            self.app.push_screen(ExportScreen(self.list.report))
+
+    def _limit_to(self, project: str) -> None:
+        self.project = project
+        self._sum_up()
+
+    def _sum_up(self) -> None:
+        survey, scope = self.list.shell.survey, self.scope()
+        if survey and (survey is not self._summed[0] or scope != self._summed[1]):
+            self._summed = survey, scope
+            self._jobs.submit("sum", partial(sum_up, survey.records, scope), self._show)
+        self._label()
+
+    def _show(self, report: FleetReport) -> None:
+        self.sums.report = self.list.report = report
+        self.list.reload()
+        self._label()
+
+    def _label(self) -> None:
+        sums, survey = self.sums, self.list.shell.survey
+        steps = [*sums.hint("earlier", ""), *sums.hint("later", "earlier, later")] if self.days else []
+        sums.labels = Border(
+            [sums.heading("fleet")],
+            [
+                sums.hint("range", f"range: {self._range_name()}"),
+                sums.hint("project", f"Project: {basename(self.project) or 'all'}"),
+            ],
+            [steps],
+            [self.surveyor.progress_line()],
+        )
+        if survey is None or sums.report is None:
+            sums.instead = "Reading every session. Next time, only those that changed are read."
+        elif survey.records:
+            others = units.count(len(survey.records), "session")
+            sums.instead = f"No requests here. Change the range or the project to see any of {others}."
+        else:
+            sums.instead = f"No sessions yet in {', '.join(map(str, sums.shell.roots))}."
+        sums.redraw()
+
+    def _range_name(self) -> str:
+        scope = self.scope()
+        if self.ranges_back:
+            return str(scope.since) if self.days == 1 else f"{scope.since} to {scope.until}"
+        return {None: "all", 1: "today"}.get(self.days, f"{self.days} days")

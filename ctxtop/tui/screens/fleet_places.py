@@ -1,0 +1,117 @@
+"""The two lists that the fleet screen opens: the sessions behind a row, and the projects to choose from."""
+
+from collections.abc import Callable, Sequence
+
+from textual.app import ComposeResult
+from textual.screen import ModalScreen, Screen
+
+from ctxtop.draw import columns, units
+from ctxtop.draw.columns import Column, number
+from ctxtop.draw.gauge import meter
+from ctxtop.draw.line import Line, shorten
+from ctxtop.report.days import local_day
+from ctxtop.report.fleet import Place
+from ctxtop.tui.screens.summary_cells import project_cell, title_of
+from ctxtop.tui.shell import Shell
+from ctxtop.tui.widgets.box import Border
+from ctxtop.tui.widgets.keybar import KeyBar
+from ctxtop.tui.widgets.listbox import ListBox
+
+
+def visit(shell: Shell, place: Place) -> None:
+    if place.session.deleted:
+        shell.notify("Its transcript has been deleted. Only its sums are left.", severity="warning")
+    else:
+        shell.open_session(place.session.path, thread=place.thread, turn=place.turn)
+
+
+class PlaceList(ListBox[Place]):
+    """Each session's part in a row of the fleet. Open one to see the turn that shows it best."""
+
+    filterable = True
+
+    def __init__(self, subject: str, places: Sequence[Place], dollars: str) -> None:
+        super().__init__()
+        self._subject, self._places = subject, places
+        top = max((place.cost_usd or 0 for place in places), default=0) or 1
+        self._columns: list[Column[Place]] = [
+            Column("session", 16, _title, grow=3),
+            Column("project", 14, lambda p, _: project_cell(p.session.project), need=1),
+            number("day", 10, lambda p: str(local_day(p.session.ended)), need=3, style="dim"),
+            number("count", 6, lambda p: f"{p.count:,}" if p.count else "", need=4),
+            number("at turn", 7, lambda p: f"{p.turn:,}" if p.turn else "", need=2),
+            number(dollars, 8, lambda p: units.dollars(p.cost_usd), style="bold"),
+            Column("", 8, lambda p, width: meter((p.cost_usd or 0) / top, width, "accent"), need=5, grow=1),
+        ]
+        self.reload()
+
+    def load(self) -> Sequence[Place]:
+        return [p for p in self._places if self.matches(p.session.title, p.session.project, p.session.id)]
+
+    def header(self, width: int) -> list[Line]:
+        return [columns.heading(self._columns, width)]
+
+    def row(self, item: Place, width: int) -> list[Line]:
+        return [columns.row(self._columns, item, width)]
+
+    def border(self) -> Border:
+        title = [self.heading(self._subject), [(f"in {units.count(len(self._places), 'session')}", "dim")]]
+        return Border(title, self.list_hints(), [self.hint("inspect", "open")], [self.position()])
+
+    def do_inspect(self) -> None:
+        if self.selected:
+            visit(self.shell, self.selected)
+
+
+def _title(place: Place, width: int) -> Line:
+    session = place.session
+    return [("deleted ", "dim"), (title_of(session), "dim")] if session.deleted else [(title_of(session), "")]
+
+
+class PlacesScreen(Screen[None]):
+    def __init__(self, subject: str, places: Sequence[Place], dollars: str) -> None:
+        super().__init__()
+        self.list = PlaceList(subject, places, dollars)
+
+    def compose(self) -> ComposeResult:
+        yield self.list
+        yield KeyBar({"back": "back", "help": "help", "quit": "quit"})
+
+
+class ProjectList(ListBox[str]):
+    """Limits the fleet to one repository and its worktrees. The latest come first."""
+
+    DEFAULT_CSS = "ProjectList { width: 70; max-width: 100%; height: 16; max-height: 100%; }"
+
+    filterable = True
+
+    def __init__(self, projects: Sequence[str], choose: Callable[[str], object]) -> None:
+        super().__init__()
+        self._projects, self._choose = ("", *projects), choose
+        self.reload()
+
+    def load(self) -> Sequence[str]:
+        return [project for project in self._projects if self.matches(project)]
+
+    def row(self, item: str, width: int) -> list[Line]:
+        return [[(shorten(item, width), "") if item else ("all projects", "bold")]]
+
+    def border(self) -> Border:
+        hints = [self.hint("inspect", "choose"), self.hint("back", "cancel")]
+        return Border([self.heading("project")], self.list_hints(), hints, [self.position()])
+
+    def do_inspect(self) -> None:
+        if self.selected is not None:
+            self._choose(self.selected)
+            self.shell.do_back()
+
+
+class ProjectScreen(ModalScreen[None]):
+    DEFAULT_CSS = "ProjectScreen { align: center middle; }"
+
+    def __init__(self, projects: Sequence[str], choose: Callable[[str], object]) -> None:
+        super().__init__()
+        self.list = ProjectList(projects, choose)
+
+    def compose(self) -> ComposeResult:
+        yield self.list

@@ -1,0 +1,13 @@
+"""How a session is named in any list of them."""
+
+from ctxtop.draw.line import Line
+from ctxtop.report.fleet import SessionSummary
+from ctxtop.transcript.paths import basename
+
+
+def project_cell(folder: str) -> Line:
+    return [(basename(folder) or folder, "accent")]
+
+
+def title_of(session: SessionSummary) -> str:
+    return session.title or session.id[:8]

@@ -1,0 +1,22 @@
+from ctxtop.draw import columns
+from ctxtop.draw.columns import Column, number
+from ctxtop.draw.line import plain, width_of
+
+TABLE = [
+    Column("name", 6, lambda item, _: [(item, "")], grow=1),
+    number("spare", 5, lambda item: "1", need=2),
+    number("size", 4, lambda item: "22", need=1),
+    number("cost", 4, lambda item: "333"),
+]
+
+
+def test_the_least_needed_column_goes_first():
+    titles = [plain(columns.heading(TABLE, width)).split() for width in (22, 21, 15)]
+    assert titles == [["name", "spare", "size", "cost"], ["name", "size", "cost"], ["name", "cost"]]
+
+
+def test_a_row_fills_the_width_whatever_it_holds():
+    for width in range(8, 60):
+        line = columns.row(TABLE, "漢字" * 9, width)
+        assert width_of(line) == width
+        assert plain(line).endswith(" 333")
