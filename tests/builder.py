@@ -195,9 +195,8 @@ class Transcript:
         return path
 
     def session(self, settings=None, subagents=()):
-        from ctxtop.ledger.session import read_session
-
         from ctxtop.ledger.context import Context
+        from ctxtop.ledger.session import read_session
 
         with tempfile.TemporaryDirectory() as folder:
             for subagent in subagents:

@@ -62,6 +62,9 @@ class Inbox:
         """History can be written again under new row ids."""
         if part.kind == "result":
             return part.tool_use_id in self._answered
+        if part.kind in ("reply", "thinking"):
+            alike = (e.part for e in self.pending if e.group is group and e.part.label == part.label)
+            return any(p.kind == part.kind and p.signature_bytes == part.signature_bytes for p in alike)
         known = self.calls.get(part.call.id) if part.call and part.call.id else None
         return known is not None and known[1] is group
 

@@ -6,9 +6,10 @@ from ctxtop.ledger import share
 from ctxtop.ledger.branches import Group
 from ctxtop.ledger.entry import Entry
 from ctxtop.ledger.residency import SHRINK_ORDER, Residency
-from ctxtop.model import Category
+from ctxtop.model import Category, Departure
 from ctxtop.transcript.records import Part
 
+_SIZING_ERROR = 0.15
 _LABELS: dict[Category, str] = {
     "startup": "system prompt, tools and instructions",
     "unexplained": "growth that the transcript does not show",
@@ -27,6 +28,8 @@ class Arrival:
     """No earlier request reported a prompt."""
     after_compaction: bool
     cache_intact: bool
+    departed: int
+    """Tokens that were seen to leave since the last request."""
 
 
 def admit(window: Residency, arrival: Arrival, prompt: int | None) -> int:
@@ -42,8 +45,9 @@ def admit(window: Residency, arrival: Arrival, prompt: int | None) -> int:
         else:
             left = share.share_growth(entries, growth, arrival.cache_intact)
         if left < 0:
-            shrunk = -left
-            left = _make_room(window, arrival, entries, shrunk, prompt)
+            order, why = _shrink_order(arrival, -left)
+            shrunk = -left if why == "shrink" else 0
+            left = share.fit(entries, prompt) if window.shrink(-left, arrival.turn, order, why) else 0
         if left and arrival.opening:
             entries.insert(0, _remainder("startup", left, None))
         elif left:
@@ -51,13 +55,16 @@ def admit(window: Residency, arrival: Arrival, prompt: int | None) -> int:
     for entry in entries:
         if entry.tokens or entry.part.kind not in ("thinking", "schema"):
             window.enter(entry, arrival.turn)
-    return 0 if arrival.after_compaction or arrival.opening else shrunk
+    return shrunk
 
 
-def _make_room(window: Residency, arrival: Arrival, entries: list[Entry], tokens: int, prompt: int) -> int:
-    # After a compaction little else is left, so it is the start-up cost that was too high.
-    order = ("startup", *SHRINK_ORDER) if arrival.after_compaction else SHRINK_ORDER
-    return share.fit(entries, prompt) if window.shrink(tokens, arrival.turn, order) else 0
+def _shrink_order(arrival: Arrival, tokens: int) -> tuple[tuple[Category, ...], Departure]:
+    """Beside an observed departure, a prompt below the ledger's sum is the ledger's own error."""
+    if arrival.after_compaction or arrival.opening:
+        return ("startup", *SHRINK_ORDER), "resized"
+    if tokens <= _SIZING_ERROR * arrival.departed:
+        return ("unexplained", "tool_input", "reply", *SHRINK_ORDER), "resized"
+    return SHRINK_ORDER, "shrink"
 
 
 def _remainder(category: Category, tokens: int, group: Group | None) -> Entry:

@@ -79,13 +79,13 @@ class Residency:
             old.call, old.content, old.offset, old.part,
         )  # fmt: skip
 
-    def shrink(self, tokens: int, turn: int, order: Iterable[Category] = SHRINK_ORDER) -> int:
+    def shrink(self, tokens: int, turn: int, order: Iterable[Category], why: Departure) -> int:
         """Take tokens out of the window. Returns how many of them were not there to take."""
         for category in order:
             live = self.live[category]
             while tokens and live:
                 index = next(iter(live))
                 taken = min(tokens, live[index])
-                self.resize(index, live[index] - taken or None, turn, "shrink")
+                self.resize(index, live[index] - taken or None, turn, why)
                 tokens -= taken
         return tokens

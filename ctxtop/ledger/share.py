@@ -10,7 +10,7 @@ _SLACK = 200
 # Thinking of known text may be a summary, and a schema or a PDF has only a typical size.
 _OPAQUE_TIMES, _OPAQUE_SLACK = 10, 5_000
 _HIDDEN_THINKING_LIMIT = 128_000
-_ITEMISED_TOLERANCE = 1.35
+_ITEMISED_TOLERANCE = 1.5
 
 
 def is_final(entries: Sequence[Entry], output: int, stopped: bool) -> bool:

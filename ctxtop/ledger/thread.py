@@ -38,7 +38,7 @@ class ThreadLedger:
         self._draft: Draft | None = None
         self._replies: dict[str, tuple[int, Group]] = {}
         self._last_input: float | None = None
-        self._compacted = self._cleared = False  # since the last request
+        self._compacted = False  # since the last request
         self._summary_tokens = 0  # the client's estimate, which stands in until the summary is written
         self._measured = self._caches = False  # in any request so far
 
@@ -89,7 +89,6 @@ class ThreadLedger:
                 self._compact(row, mark, turn)
             case r.Clearing():
                 self._events.append(Event("clearing", turn, tokens=departures.clear(self.window, mark, turn)))
-                self._cleared = True
             case r.ApiError():
                 self._events.append(Event("api-error", turn, mark.cause))
             case r.WindowHint():
@@ -124,7 +123,7 @@ class ThreadLedger:
             draft.arrival.entries[:0] = entries
             self._admit_again(draft)
         else:
-            self.window.shrink(round(departures.expected(entries)), turn, ["startup"])
+            self.window.shrink(round(departures.expected(entries)), turn, ["startup"], "resized")
             self.inbox.pending[:0] = entries
 
     def _reply(self, row: r.Row, reply: r.Reply) -> None:
@@ -154,7 +153,6 @@ class ThreadLedger:
         pending, self.inbox.pending = fixed + self.inbox.pending, []
         self._sizer.size([entry for entry in pending if entry.output is None])
 
-        held = window.total
         pending, group = self._follow_branch(row, pending, reply.prompt, intact)
         if retokenized:
             pending = departures.drop_thinking(window, pending, None, turn)
@@ -164,15 +162,17 @@ class ThreadLedger:
         if switched:
             self._events.append(Event("model-change", turn, reply.model))
 
+        departed = self._turns[-1].size - window.total if self._turns else 0
         if self._compacted or switched:
             change: str | None = "compaction" if self._compacted else "model-changed"
         else:
-            change = fixed_change or ("messages-changed" if self._cleared or window.total < held else None)
+            change = fixed_change or ("messages-changed" if departed > 0 else None)
         sent_at = min(filter(None, (self._last_input, row.timestamp)), default=None)
-        arrival = Arrival(turn, pending, group.parent or group, not self._measured, self._compacted, intact)
+        opening = not self._measured
+        arrival = Arrival(turn, pending, group.parent or group, opening, self._compacted, intact, departed)
         draft = Draft(reply, group, row.timestamp, sent_at, arrival, change)
         self._replies[reply.id] = (turn, group)
-        self._compacted, self._cleared, self._last_input = False, False, None
+        self._compacted, self._last_input = False, None
         self._admit(draft, row.version)
         return draft
 
@@ -198,7 +198,7 @@ class ThreadLedger:
 
     def _is_untouched(self, draft: Draft) -> bool:
         """Nothing has left the window since the open turn was admitted."""
-        return not (self._compacted or self._cleared) and draft.composition == tuple(self.window.composition)
+        return not self._compacted and draft.composition == tuple(self.window.composition)
 
     def _admit_again(self, draft: Draft) -> None:
         first = draft.entered.start
