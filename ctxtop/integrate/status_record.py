@@ -6,11 +6,14 @@ from math import inf
 
 from ctxtop.files import write_atomically
 from ctxtop.integrate import folders, housekeeping, implied_window
+from ctxtop.integrate.model_traits import compacts_when_full
 from ctxtop.integrate.status_input import StatusInput
 from ctxtop.ledger import compaction_point
+from ctxtop.pricing.ids import normalise
 from ctxtop.transcript.client_settings import ClientSettings
 from ctxtop.transcript.status import load_fields, status_name
 
+_SUMMARY_RESERVE = 20_000
 _KEEP_DAYS = 90
 _KEEP_BYTES = 1 << 20
 
@@ -24,16 +27,19 @@ class StatusRecord:
         self.gauge: int | None = None
         """The auto-compact window."""
         self.is_sure = False
+        self.compact_at: int | None = None
         if given.window:
-            self._settle(given.window, settings.gauge(given.model))
+            self._settle(given.window, settings)
 
     def save(self, now: float) -> None:
         """Only what is new is written, and a failure must not cost the user the line."""
         given, (low, high) = self._given, self._bounds
+        # A model that fills its whole window before it compacts has no auto-compact window.
+        has_gauge = implied_window.is_clear(self._bounds) and self.compact_at != given.window
         fields = {
             "model": given.model,
             "window_tokens": given.window,
-            "gauge": self.gauge if implied_window.is_clear(self._bounds) else None,
+            "gauge": self.gauge if has_gauge else None,
             "gauge_bounds": [low, None if high == inf else high],
             "rate_limits": given.rate_limits or self._saved.get("rate_limits", []),
         }
@@ -50,14 +56,28 @@ class StatusRecord:
         except OSError:
             return
 
-    def _settle(self, window: int, configured: int | None) -> None:
+    def _settle(self, window: int, settings: ClientSettings) -> None:
         given = self._given
-        expected = min(configured or compaction_point.default_gauge(window, given.version), window)
+        is_current = compaction_point.is_current(given.version)
+        configured = settings.gauge(normalise(given.model))
+        fills_up = is_current and compacts_when_full(given.model)
+        whole = settings.percent or settings.compaction_off or fills_up
+        usual = window if whole else compaction_point.default_gauge(window, given.version)
+        expected = min(configured or usual, window)
         # Earlier clients give the percentage of the model's window, which says nothing new.
-        if given.used and given.percent is not None and compaction_point.is_current(given.version):
+        if given.used and given.percent is not None and is_current:
             self._bounds = implied_window.narrow(self._bounds, given.used, given.percent)
         self.gauge = min(implied_window.choose(self._bounds, [expected, window]), window)
         self.is_sure = self.gauge == expected or implied_window.is_clear(self._bounds)
+
+        self.compact_at = compaction_point.compact_at(self.gauge, given.version)
+        if settings.compaction_off:
+            self.compact_at = None
+        elif settings.percent:
+            lowered = (self.gauge - _SUMMARY_RESERVE) * settings.percent // 100
+            self.compact_at = max(1, min(self.compact_at, lowered))
+        elif fills_up and not configured and self.gauge == window:
+            self.compact_at = window
 
     def _saved_bounds(self) -> implied_window.Bounds:
         saved, given = self._saved, self._given

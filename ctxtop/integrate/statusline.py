@@ -7,7 +7,6 @@ from ctxtop.draw import units
 from ctxtop.integrate import folders
 from ctxtop.integrate.status_input import StatusInput
 from ctxtop.integrate.status_record import StatusRecord
-from ctxtop.ledger import compaction_point
 from ctxtop.ledger.forecast import HISTORY, forecast
 from ctxtop.transcript.client_settings import ClientSettings
 from ctxtop.transcript.glance import Glance, glance
@@ -27,11 +26,8 @@ def status_line(data: bytes, environ: Mapping[str, str], now: float) -> str:
     record = StatusRecord(given, settings)
     record.save(now)
 
-    gauge = record.gauge
+    gauge, limit = record.gauge, record.compact_at
     used = given.used or (0 if seen.just_compacted or not seen.prompts else seen.prompts[-1])
-    limit = (
-        None if settings.compaction_off or not gauge else compaction_point.compact_at(gauge, given.version)
-    )
     if not used:
         state = "just compacted" if seen.just_compacted else "no usage yet"
         parts = [

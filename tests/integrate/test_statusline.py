@@ -1,15 +1,19 @@
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ctxtop.draw import units
 from ctxtop.integrate import folders
 from ctxtop.integrate.statusline import status_line
+from ctxtop.ledger.context import Context
 from ctxtop.ledger.forecast import forecast
+from ctxtop.ledger.session import read_session
 from ctxtop.model import RateLimit
 from ctxtop.transcript.status import read_status, status_path
 from tests.builder import Transcript
@@ -90,6 +94,25 @@ def test_claude_codes_settings_move_the_window(claude_dir):
     assert "20k/233k 9% · ≈180k to compaction" in line(told(20_000, 233_000))
     assert "compaction due" in line(told(201_000, 233_000))
     assert "compaction" not in line(told(201_000, 233_000), DISABLE_AUTO_COMPACT="1")
+
+
+@pytest.mark.parametrize(
+    ("model", "window", "environ"),
+    [
+        ("claude-opus-5", 1_000_000, {}),
+        ("claude-opus-5", 1_000_000, {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "50"}),
+        ("claude-opus-4-6", 200_000, {}),
+        ("claude-sonnet-4-5", 200_000, {}),
+        ("claude-sonnet-4-5", 200_000, {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "120000"}),
+    ],
+)
+def test_the_line_and_the_inspector_agree_before_and_after_it_records(tmp_path, model, window, environ):
+    path = growing(model=model).write(tmp_path)
+    context = Context(environ=environ, state_dir=Path(folders.state_dir()))
+    before = read_session(path, context).main.window
+    given = {**told(80_000, before.gauge, window), "model": {"id": model}, "session_id": "session"}
+    assert f"≈{units.tokens(before.compact_at - 80_000)} to compaction" in line(given, **environ)
+    assert read_session(path, context).main.window == replace(before, source="status line")
 
 
 def test_a_window_that_rounding_leaves_open_is_marked_and_not_recorded():

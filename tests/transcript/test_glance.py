@@ -1,5 +1,7 @@
 import json
 
+from ctxtop.ledger.context import Context
+from ctxtop.ledger.session import read_session
 from ctxtop.transcript.glance import glance
 from tests.builder import Transcript, Use
 
@@ -57,3 +59,13 @@ def test_only_the_tail_is_read(tmp_path):
 
 def test_what_is_no_file_is_empty(tmp_path):
     assert [glance(path, 60).prompts for path in ("", str(tmp_path), "a\0b")] == [[], [], []]
+
+
+def test_on_real_transcripts_the_last_prompt_is_the_ledgers(corpus):
+    paths = sorted(corpus.glob("projects/*/????????-*.jsonl"), key=lambda path: path.stat().st_size)[:40:2]
+    assert paths
+    for path in paths:
+        prompts = [
+            turn.prompt_tokens for turn in read_session(path, Context()).main.turns if turn.prompt_tokens
+        ]
+        assert glance(str(path), 5).prompts == prompts[-5:], path.name
