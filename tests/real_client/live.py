@@ -5,13 +5,13 @@ python -m tests.real_client.live FOLDER [--pause SECONDS]
 
 import argparse
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from tests.real_client import scenarios
 from tests.real_client.runner import install_client, play
-from tests.real_client.script import Prompt, setup
+from tests.real_client.script import Prompt, Scenario, setup
 
+_ROUNDS = 10
 _PARTS = (scenarios.SINGLE, scenarios.SUBAGENTS, scenarios.NOISY, scenarios.PARALLEL, scenarios.LONG)
 
 
@@ -26,12 +26,9 @@ def main():
     work = [reply for part in _PARTS for reply in part.replies if reply[-1]["type"] == "tool_use"]
     steps = [setup("compact-window", "200k"), Prompt("Review the parcel service")]
     print(f"Follow it with: ctxtop --dir {folder / 'claude'}", flush=True)
+    subagents = {prompt: replies * _ROUNDS for prompt, replies in scenarios.SUBAGENTS.subagents.items()}
     with suppress(KeyboardInterrupt):
-        play(
-            replace(scenarios.SUBAGENTS, steps=steps, replies=work * 10, pause=args.pause),
-            folder,
-            install_client(),
-        )
+        play(Scenario(steps, work * _ROUNDS, subagents, pause=args.pause), folder, install_client())
 
 
 if __name__ == "__main__":
