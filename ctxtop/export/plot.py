@@ -54,7 +54,7 @@ def plot(chart: Chart, room: int) -> Plot:
 def axis(chart: Chart) -> list[tuple[float, str]]:
     """Labels for the foot of the chart, each with how far along it stands."""
     count = len(chart.labels)
-    inner = [count * quarter // 4 for quarter in (1, 2, 3)] if count >= 12 else []
+    inner = [count * quarter // 4 - 1 for quarter in (1, 2, 3)] if count >= 12 else []
     labels = [(0.0, name_of(chart, 0)), *(((at + 0.5) / count, chart.labels[at]) for at in inner)]
     return [*labels, (1.0, chart.labels[-1])] if count > 1 else labels
 

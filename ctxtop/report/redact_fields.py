@@ -72,9 +72,8 @@ def _fix(names: Names, finding: Finding) -> str:
 
 
 def _notices(names: Names, diagnostics: Diagnostics) -> tuple[str, ...]:
-    return ("Notices about reading this session are left out: they may name files.",)[
-        : len(diagnostics.notices)
-    ]
+    notice = f"Notices are left out, as they name files. Lines skipped: {diagnostics.skipped_lines:,}"
+    return (notice,) if diagnostics.notices else ()
 
 
 def _identity(owner: str) -> dict[str, StandIn]:

@@ -14,13 +14,16 @@ _TOOLS = frozenset({
     "LSP", "ListMcpResourcesTool", "Monitor", "MultiEdit", "NotebookEdit", "NotebookRead", "PowerShell",
     "Read", "ReadMcpResourceTool", "ScheduleWakeup", "SendMessage", "Skill", "SlashCommand", "Task",
     "TaskCreate", "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "TodoWrite", "ToolSearch",
-    "WebFetch", "WebSearch", "Workflow", "Write",
+    "WebFetch", "WebSearch", "Workflow", "Write", "KillBash", "TeamCreate", "TeamDelete",
 })  # fmt: skip
+# Kinds of block, and the commoner of the wrappers in which the client injects text.
 _KINDS = frozenset({
     *CATEGORIES, "definition", "schema", "instructions", "skill", "prompt", "image", "document", "shell",
     "file", "call", "result", "hook", "reminder", "notification", "command", "meta", "skill_listing",
     "mcp_instructions", "agent_listing_delta", "date_change", "deferred_tools_delta", "diagnostics",
-    "edited_text_file", "plan_mode", "task_reminder", "todo_reminder",
+    "edited_text_file", "plan_mode", "task_reminder", "todo_reminder", "nested_memory", "output_style",
+    "mcp_instructions_delta", "system-reminder", "task-notification", "teammate-message", "interruption",
+    "command-name", "local-command-stdout", "bash-input", "bash-stdout", "skills", "schemas",
 })  # fmt: skip
 _CAUSES = frozenset({
     "expired", "compaction", "model-changed", "tools-changed", "system-changed", "messages-changed",

@@ -134,7 +134,7 @@ def test_a_warm_fleet_loads_no_other_format(transcript, format):
         "PIL",
         "html",
         "csv",
-        "rich.console",
+        "rich",
         "ctxtop.levers",
         "ctxtop.rules",
         "ctxtop.report.redact",

@@ -59,6 +59,13 @@ def test_an_unpriced_model_shows_no_dollars():
     assert "9 of 9 requests unpriced" in words
 
 
+def test_damage_is_mentioned_even_when_redacted(ctxtop, tmp_path):
+    path = eventful().write(tmp_path)
+    path.write_bytes(path.read_bytes() + b"{torn\n")
+    for options in ((), ("--redact",)):
+        assert "skipped: 1." in " ".join(ctxtop("report", path, *options)[1].split())
+
+
 @pytest.mark.parametrize("format", ["text", "md", "html", "json", "csv", "png"])
 def test_a_session_with_no_turn_yet_has_a_report(format):
     t = Transcript()

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len, chop_cells, set_cell_size
-
 from ctxtop.draw.text import one_line
 from ctxtop.export.document import Chart, Document, Table
 from ctxtop.export.plot import SIGNS, name_of, plot, total_of
@@ -12,6 +10,7 @@ _GAP = "  "
 _GRAPH_ROWS = 6
 _NAME_ROOM = 24
 _PROSE_ROOM = 100
+_NARROW = frozenset("≈≥·…─→◆×▲▁▂▃▄▅▆▇█").union(map(chr, range(32, 127)))
 
 
 def render(document: Document, width: int) -> bytes:
@@ -78,7 +77,7 @@ def graph(chart: Chart, width: int) -> Iterator[str]:
 
 
 def _column_widths(content: Table, grid: list[list[str]], width: int) -> dict[int, int]:
-    room = {at: max(cell_len(cells[at]) for cells in grid) for at in range(len(content.columns))}
+    room = {at: max(_cells(cells[at]) for cells in grid) for at in range(len(content.columns))}
     names = [at for at in room if content.columns[at].holds == "name"]
 
     def excess(sizes: dict[int, int]) -> int:
@@ -106,24 +105,41 @@ def _wrap(text: str, width: int, lead: str = "") -> Iterator[str]:
     lines: list[str] = []
     used = room
     for word in one_line(text).split():
-        size = cell_len(word)
+        size = _cells(word)
         if used + 1 + size <= room:
             lines[-1] += f" {word}"
             used += 1 + size
         else:
-            lines += [word] if size <= room else chop_cells(word, room)
-            used = cell_len(lines[-1])
+            lines += [word] if size <= room else _chopped(word, room)
+            used = _cells(lines[-1])
     for position, line in enumerate(lines):
         yield _cut((" " * len(lead) if position else lead) + line, width)
 
 
 def _cut(text: str, room: int) -> str:
-    return text if cell_len(text) <= room else set_cell_size(text, room - 1) + "…"
+    return text if _cells(text) <= room else _chopped(text, room - 1)[0] + "…"
 
 
 def _pad(text: str, room: int, right: bool) -> str:
     if "/" in text and " " not in text:  # a path is known by its end
         text = _cut(text[::-1], room)[::-1]
     text = _cut(text, room)
-    blank = " " * (room - cell_len(text))
+    blank = " " * (room - _cells(text))
     return blank + text if right else text + blank
+
+
+def _cells(text: str) -> int:
+    """Most reports have no wide or combining character, and so need not load Rich's tables."""
+    if _NARROW.issuperset(text):
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _chopped(text: str, room: int) -> list[str]:
+    if _NARROW.issuperset(text):
+        return [text[at : at + room] for at in range(0, len(text), room)]
+    from rich.cells import chop_cells
+
+    return chop_cells(text, room)

@@ -84,7 +84,7 @@ def _sections(report: FleetReport, brief: bool) -> Iterator[Section]:
     cost: _Measure = (Column("Cost"), lambda row: about(dollars(row.cost_usd)))
     measures = (_counted("Findings"), _SESSIONS, _TOKENS, cost)
     findings = _ranking("Findings", Column("Rule", "words"), report.findings, measures, len(report.findings))
-    yield findings._replace(intro=outdated, headline=4)
+    yield findings._replace(intro=outdated, headline=3 if report.totals.cost_usd is None else 4)
     yield shared.misses(
         [(row.name, row.count, row.tokens, row.cost_usd) for row in report.misses], report.totals
     )

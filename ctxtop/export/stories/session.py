@@ -142,7 +142,9 @@ def _findings(report: SessionReport, examples: int) -> Section:
         notes = tuple(_evidence(group, report.session, examples))
         rows.append(Row(cells, notes, bar=ratio(group.cost_usd, report.groups[0].cost_usd)))
     intro = "Worst first. One result can break several rules, so the costs do not add up."
-    return Section("Findings", intro, Table(columns, rows), headline=4)
+    return Section(
+        "Findings", intro, Table(columns, rows), headline=3 if report.groups[0].cost_usd is None else 4
+    )
 
 
 def _evidence(group: FindingGroup, session: Session, examples: int) -> Iterator[str]:
@@ -192,9 +194,7 @@ def _remedies(savings: Savings, brief: bool) -> Iterator[Section]:
 
 def _reading(session: Session) -> Section:
     found = session.diagnostics
-    remarks = list(found.notices)
-    if found.skipped_lines:
-        remarks.append(f"Skipped {count(found.skipped_lines, 'line')} that could not be read.")
+    remarks = [notice.removesuffix(".") + "." for notice in found.notices]
     if found.unknown_records:
         remarks.append(f"Ignored {count(sum(found.unknown_records.values()), 'record')} of unknown types.")
     if found.unknown_models:

@@ -97,8 +97,12 @@ def cost_figure(totals: Totals) -> Figure:
 
 def cache_figure(totals: Totals) -> Figure:
     sent = totals.input_tokens + totals.cache_read_tokens + totals.cache_write_tokens
-    note = f"of {tokens(sent)} tokens sent" if sent else "no usage reported"
-    return Figure("Read from cache", percent(ratio(totals.cache_read_tokens, sent)), note)
+    if not sent:
+        return Figure("Read from cache", UNKNOWN, "no usage reported")
+    # To a tenth: at a whole 100%, misses can still be much of the cost.
+    return Figure(
+        "Read from cache", f"{totals.cache_read_tokens / sent:.1%}", f"of {tokens(sent)} tokens sent"
+    )
 
 
 def categories(rows: Sequence[tuple[str, int, float | None]]) -> Section:
@@ -174,7 +178,7 @@ def remedies(
             [row(lever, _dialled(lever.name, lever.setting), lever.risk or UNKNOWN) for lever in levers],
         ),
         f"Acting at once would lose money: {', '.join(losers)}. {_QUALITY}" if losers else _QUALITY,
-        headline=5,
+        headline=2 if cost is None else 5,
     )
     yield Section(
         "Tiers",
