@@ -13,7 +13,6 @@ from ctxtop.pricing.ids import normalise
 from ctxtop.transcript.client_settings import ClientSettings
 from ctxtop.transcript.status import load_fields, status_name
 
-_SUMMARY_RESERVE = 20_000
 _KEEP_DAYS = 90
 _KEEP_BYTES = 1 << 20
 
@@ -74,8 +73,7 @@ class StatusRecord:
         if settings.compaction_off:
             self.compact_at = None
         elif settings.percent:
-            lowered = (self.gauge - _SUMMARY_RESERVE) * settings.percent // 100
-            self.compact_at = max(1, min(self.compact_at, lowered))
+            self.compact_at = min(self.compact_at, compaction_point.lowered(self.gauge, settings.percent))
         elif fills_up and not configured and self.gauge == window:
             self.compact_at = window
 

@@ -2,6 +2,7 @@
 
 RESERVE = 33_000
 """Compaction fires this far below the auto-compact window."""
+SUMMARY_RESERVE = 20_000
 _EARLY_RESERVE = 45_000
 _LAST_EARLY_CLIENT = (2, 1, 20)
 _DEFAULT_GAUGE = 400_000
@@ -22,6 +23,11 @@ def default_gauge(window_tokens: int, version: str = "") -> int:
 def compact_at(gauge: int, version: str = "") -> int:
     reserve = _EARLY_RESERVE if _numbers(version) <= _LAST_EARLY_CLIENT else RESERVE
     return max(gauge - reserve, gauge // 2)
+
+
+def lowered(gauge: int, percent: int) -> int:
+    """Where `CLAUDE_AUTOCOMPACT_PCT_OVERRIDE` would put the point. It counts only if that is earlier."""
+    return max(1, (gauge - SUMMARY_RESERVE) * percent // 100)
 
 
 def _numbers(version: str) -> tuple[int, ...]:

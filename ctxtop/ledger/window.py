@@ -9,7 +9,6 @@ from ctxtop.pricing.ids import normalise
 from ctxtop.transcript.client_settings import ClientSettings
 
 _STANDARD, _LONG = 200_000, 1_000_000
-_SUMMARY_RESERVE = 20_000
 # From the weakest to the strongest.
 _GUESS, _TABLE, _CLIENT, _TRANSCRIPT, _STATUS, _OBSERVED, _USER = SOURCES = (
     "guess", "model table", "Claude Code settings", "transcript", "status line", "observed prompt", "your setting",
@@ -65,8 +64,8 @@ def resolve_window(
     if client.compaction_off:
         compact_at = None
     elif compact_at and client.percent and _USER not in gauge.sources:
-        lowered = (gauge.value - _SUMMARY_RESERVE) * client.percent // 100
-        compact_at = min(compact_at, lowered) if seen.peak <= lowered + _SUMMARY_RESERVE else compact_at
+        lowered = point.lowered(gauge.value, client.percent)
+        compact_at = min(compact_at, lowered) if seen.peak <= lowered + point.SUMMARY_RESERVE else compact_at
     elif info and info.compacts_when_full and not gauge.sources and point.is_current(seen.version):
         gauge.value = compact_at = size.value
     source = max(size.sources | gauge.sources, key=SOURCES.index)
