@@ -7,24 +7,21 @@ back and read again afterwards. The compactions that did happen are still paid f
 A summary loses detail, and what that does to the work is not priced.
 """
 
+from dataclasses import replace
+
 from ctxtop.ledger.compaction_point import RESERVE
 from ctxtop.levers.lever import Compaction, Dial, Lever, Plan, Scene
 
-# Means over real compactions, from scripts/backtest_compaction.py.
-SUMMARY_TOKENS = 4_500
-RESTORED_TOKENS = 18_200
-REREAD_REQUESTS = 3
+TERMS = Compaction(at=200_000, summary=4_500, restored=18_200, requests=3)
+"""The default dial, and means over real compactions, from `scripts/backtest_compaction.py`."""
 
 _CLIENT_WINDOWS = range(100_000, 1_000_001)
-
-
-def compaction(at: int) -> Compaction:
-    return Compaction(at, SUMMARY_TOKENS, RESTORED_TOKENS, REREAD_REQUESTS)
+_STOPS = (75_000, 100_000, 150_000, 200_000, 250_000, 300_000, 400_000, 600_000)
 
 
 def apply(plan: Plan, scene: Scene, tokens: int) -> None:
     if any(turn.size >= tokens for turn in scene.thread.turns):
-        plan.compaction = compaction(tokens)
+        plan.compaction = replace(TERMS, at=tokens)
 
 
 def command(tokens: int) -> str | None:
@@ -42,9 +39,7 @@ LEVER = Lever(
     __name__,
     __doc__,
     risk="high",
-    dial=Dial(
-        "tokens", 200_000, tuple(n * 1_000 for n in (75, 100, 150, 200, 250, 300, 400, 600)), (10**4, 10**7)
-    ),
+    dial=Dial("tokens", TERMS.at, _STOPS, (10**4, 10**7)),
     apply=apply,
     how=how,
     command=command,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from ctxtop.model import Thread
+from ctxtop.transcript.paths import within
 
 IN_USE_TURNS = 20
 DEAD_TURNS = 50
@@ -13,7 +14,7 @@ LEAST_TOKENS = 1_000
 """What is smaller is not worth naming as dead."""
 
 
-def compact_instruction(thread: Thread, turn: int) -> str:
+def compact_instruction(thread: Thread, turn: int, project: str = "") -> str:
     """From what was in the window at `turn`, and nothing later. One line, safe to paste."""
     turn = min(turn, len(thread.turns))
     sent = thread.turns[turn - 1].entered.stop if turn > 0 else 0
@@ -43,12 +44,11 @@ def compact_instruction(thread: Thread, turn: int) -> str:
     latest_first = sorted(touched, key=lambda path: -touched[path])
     in_use = [path for path in latest_first if turn - touched[path] < IN_USE_TURNS][:MOST_NAMES]
     dead = _dead(read, touched, turn)
-    short = _shortened([*in_use, *dead])
     sentences = ["/compact Keep the current task, the decisions made and any error still open."]
     if in_use:
-        sentences.append(f"Still in use: {_listed(short[path] for path in in_use)}.")
+        sentences.append(f"Still in use: {_listed(within(path, project) for path in in_use)}.")
     if dead:
-        sentences.append(f"No longer needed: {_listed(short[path] for path in dead)}.")
+        sentences.append(f"No longer needed: {_listed(within(path, project) for path in dead)}.")
     if stale := [source for source in _dead(outputs, ran, turn) if source]:
         sentences.append(f"Drop the old output of {_listed(stale)}.")
     return " ".join(sentences)
@@ -57,13 +57,6 @@ def compact_instruction(thread: Thread, turn: int) -> str:
 def _dead(tokens: Counter[str], last_used: dict[str, int], turn: int) -> list[str]:
     large = (name for name, count in tokens.most_common() if count >= LEAST_TOKENS)
     return [name for name in large if turn - last_used[name] >= DEAD_TURNS][:MOST_NAMES]
-
-
-def _shortened(paths: list[str]) -> dict[str, str]:
-    """Each path's last three parts, or the whole of it where those would name two files."""
-    tails = {path: "/".join(path.split("/")[-3:]).lstrip("/") for path in paths}
-    uses = Counter(tails.values())
-    return {path: tail if uses[tail] == 1 else path for path, tail in tails.items()}
 
 
 def _listed(names: Iterable[str]) -> str:

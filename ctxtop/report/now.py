@@ -9,11 +9,11 @@ from typing import Literal
 
 from ctxtop.ledger.cache import FIVE_MINUTES
 from ctxtop.ledger.forecast import HISTORY, Forecast, forecast
-from ctxtop.levers.compact_earlier import compaction
+from ctxtop.levers.compact_earlier import TERMS
 from ctxtop.levers.replay.bill import Bill
 from ctxtop.levers.replay.sweep import KEPT, tokens_in
 from ctxtop.levers.replay.tape import HEAD
-from ctxtop.model import Thread, Window
+from ctxtop.model import Thread, Turn
 
 Advice = Literal["go on", "compact", "clear"]
 
@@ -24,7 +24,6 @@ FADED_SHARE = 0.6
 LARGE_PROMPT = 100_000
 SOON_TURNS = 10
 QUICK_PAYBACK = 20
-COSTLY_PROMPT = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,41 +80,49 @@ def outlook(thread: Thread, turn: int, now: float) -> Outlook:
     compacted = is_latest and thread.just_compacted
     ahead = forecast([t.size for t in recent], [t.started for t in recent], window.compact_at, size)
 
-    head = tokens_in(parts, HEAD)
-    held = 0 if last.usage is None else max(0, last.size - last.usage.input)
-    held = min(held, head if compacted else size)
-    clock = now if is_latest else last.request.timestamp
-    left = None
-    if clock is not None and last.started is not None:
-        left = min(max(last.started + last.ttl - clock, 0.0), last.ttl)
+    head, kept = tokens_in(parts, HEAD), tokens_in(parts, KEPT)
+    frees_much = TERMS.is_worthwhile(size - kept)
+    held = min(max(0, last.size - last.usage.input), head if compacted else size) if last.usage else 0
+    left = _seconds_left(last, now if is_latest else last.request.timestamp)
 
-    bill = lapse = compact_usd = payback = None
+    next_usd = lapse_usd = compact_usd = payback = None
     if last.rates and last.usage:
         cached = size if held else 0
         bill = Bill(last.rates, size, 0 if left == 0 else held, cached, reply, float(last.ttl > FIVE_MINUTES))
-        lapse = bill.cost(size, 0, cached) - bill.cost(size, held, cached)
-        compact_usd, payback = _compacting(bill, head, tokens_in(parts, KEPT))
-    cache = Cache(last.ttl, left, held, lapse) if held else None
-    advice, reason = _advise(thread, window, size, ahead, cache, payback)
-    if compacted:
-        advice, reason = "go on", "It has just been compacted."
-    next_usd = bill.paid if bill else None
+        next_usd, lapse_usd = bill.paid, bill.cost(size, 0, cached) - bill.cost(size, held, cached)
+        if frees_much:
+            compact_usd, payback = _compacting(bill, head, kept)
+    cache = Cache(last.ttl, left, held, lapse_usd) if held else None
+
+    advice: Advice = "go on"
+    if thread.kind == "subagent":
+        reason = "A subagent's window goes when its task ends."
+    elif compacted:
+        reason = "It has just been compacted."
+    elif not frees_much:
+        reason = "Compacting would free little."
+    else:
+        near = _near(size, window.compact_at, ahead)
+        advice, reason = _advise(size, window.gauge, near, bool(cache and cache.lapsed), payback)
     return Outlook(size, window.compact_at, ahead, next_usd, cache, compact_usd, payback, advice, reason)
+
+
+def _seconds_left(last: Turn, now: float | None) -> float | None:
+    if now is None or last.started is None:
+        return None
+    return min(max(last.started + last.ttl - now, 0.0), last.ttl)
 
 
 def _compacting(bill: Bill, head: int, kept: int) -> tuple[float | None, int | None]:
     """What it adds, and the turn by which that is won back, on the same terms as compact-earlier."""
-    terms = compaction(bill.size)
-    if not terms.is_worthwhile(bill.size - kept):
-        return None, None
-    small = kept + terms.summary + terms.restored
+    small = kept + TERMS.summary + TERMS.restored
 
     def warm(size: int) -> float:
         cached = size if bill.cached else 0
         return bill.cost(size, cached, cached)
 
     first = bill.cost(small, min(head, bill.read), small if bill.cached else 0)
-    extra = bill.compacting(terms, bill.size, bill.read, small) + first - bill.paid
+    extra = bill.compacting(TERMS, bill.size, bill.read, small) + first - bill.paid
     each_turn = warm(bill.size) - warm(small)
     if each_turn <= 0:
         return None, None
@@ -128,27 +135,17 @@ def _near(size: int, compact_at: int | None, ahead: Forecast | None) -> bool:
     return size >= compact_at * NEAR_SHARE or (ahead is not None and ahead.turns.likely <= SOON_TURNS)
 
 
-def _advise(
-    thread: Thread,
-    window: Window,
-    size: int,
-    ahead: Forecast | None,
-    cache: Cache | None,
-    payback: int | None,
-) -> tuple[Advice, str]:
-    if thread.kind == "subagent":
-        return "go on", "A subagent's window goes when its task ends."
-    if cache and cache.lapsed and size >= LARGE_PROMPT:
+def _advise(size: int, gauge: int, near: bool, lapsed: bool, payback: int | None) -> tuple[Advice, str]:
+    """For a conversation long enough that compacting would free much."""
+    if lapsed and size >= LARGE_PROMPT:
         return "clear", "The cache has lapsed, so going on pays for it all again. Mid-task, compact."
-    if _near(size, window.compact_at, ahead):
+    if near:
         return "compact", "It will soon compact by itself. Do it at a pause, and say what to keep."
-    if payback is not None and payback <= QUICK_PAYBACK and size >= COSTLY_PROMPT:
+    if payback is not None and payback <= QUICK_PAYBACK and size >= TERMS.at:
         turns = "at once" if payback == 1 else f"in ≈{payback} turns"
         return "compact", f"The prompt is large, and compacting pays back {turns}."
-    if size >= window.gauge * FADED_SHARE:
+    if size >= gauge * FADED_SHARE:
         return "compact", "The window is past the band in which attention starts to fade."
-    if payback is None:
-        return "go on", "There is room in the window."
-    if payback > QUICK_PAYBACK:
+    if payback is not None and payback > QUICK_PAYBACK:
         return "go on", f"There is room, and compacting needs ≈{payback} turns to pay back."
     return "go on", "There is room, and a summary would lose detail."

@@ -1,7 +1,7 @@
 import pytest
 
 from ctxtop.levers import LEVERS
-from ctxtop.levers.compact_earlier import RESTORED_TOKENS, SUMMARY_TOKENS
+from ctxtop.levers.compact_earlier import TERMS
 from tests.levers.pulling import begin, pull, removed
 
 
@@ -21,7 +21,7 @@ def test_no_prompt_reaches_the_dial():
     first = next(at for at, size in enumerate(sizes) if size >= 150_000)
     assert by_turn[first - 1 : first + 1] == [
         0,
-        pytest.approx(sizes[first - 1] - 20_000 - SUMMARY_TOKENS - RESTORED_TOKENS, abs=20),
+        pytest.approx(sizes[first - 1] - 20_000 - TERMS.summary - TERMS.restored, abs=20),
     ]
 
 

@@ -10,9 +10,9 @@ def test_it_names_what_is_in_use_and_what_is_dead_at_that_turn():
     t.idle(60)
     t.reply("The fault is in client.py.")
     thread = t.thread()
-    assert compact_instruction(thread, t.turns) == (
+    assert compact_instruction(thread, t.turns, t.cwd) == (
         "/compact Keep the current task, the decisions made and any error still open. "
-        "Still in use: app/src/client.py. No longer needed: app/src/schema.py. "
+        "Still in use: src/client.py. No longer needed: src/schema.py. "
         "Drop the old output of npm install."
     )
     assert "No longer needed" not in compact_instruction(thread, 10)

@@ -51,8 +51,8 @@ def test_compacting_pays_back_in_the_turn_that_the_replay_says():
 @pytest.mark.parametrize(
     ("tokens", "after", "advice", "because"),
     [
-        (40_000, 0, "go on", "room"),
-        (40_000, 900, "go on", "room"),
+        (40_000, 0, "go on", "free little"),
+        (40_000, 900, "go on", "free little"),
         (120_000, 0, "go on", "lose detail"),
         (120_000, 900, "clear", "lapsed"),
         (210_000, 0, "compact", "pays back"),

@@ -7,50 +7,62 @@ from itertools import accumulate
 Mark = tuple[int, int]
 """A place in the prompt: a block's index, and how many of its tokens lie before the place."""
 
+_ROW, _PAGE = 5, 10
+_WIDTH = 1 << _ROW
+
 
 class Sizes:
-    """Sums are kept by bucket: a change is two additions, and a query two short sums in C.
+    """Sums are kept for rows of 32 blocks and pages of 32 rows, so a query is three short sums.
 
-    That beats a Fenwick tree, whose loops run in Python, at any size that a thread reaches.
+    Those run in C, where a Fenwick tree's loops would run in Python.
     """
 
-    __slots__ = ("_buckets", "_shift", "of")
+    __slots__ = ("_pages", "_rows", "of")
 
     def __init__(self, sizes: list[int]) -> None:
         self.of = [*sizes, 0]
-        self._shift = len(self.of).bit_length() // 2
-        width = 1 << self._shift
-        self._buckets = [sum(self.of[start : start + width]) for start in range(0, len(self.of), width)]
+        self._rows = _sums(self.of)
+        self._pages = _sums(self._rows)
 
     def copy(self) -> "Sizes":
-        twin = Sizes([])
-        twin.of, twin._buckets, twin._shift = self.of.copy(), self._buckets.copy(), self._shift
+        twin = Sizes.__new__(Sizes)
+        twin.of, twin._rows, twin._pages = self.of.copy(), self._rows.copy(), self._pages.copy()
         return twin
 
     def resize(self, index: int, size: int) -> int:
         """Returns by how much the block shrank."""
         shrank = self.of[index] - size
         self.of[index] = size
-        self._buckets[index >> self._shift] -= shrank
+        self._rows[index >> _ROW] -= shrank
+        self._pages[index >> _PAGE] -= shrank
         return shrank
 
     def resize_all(self, sizes: Mapping[int, int]) -> int:
-        """Returns by how much they shrank in all."""
-        of, buckets, shift, total = self.of, self._buckets, self._shift, sum(self._buckets)
+        """Returns by how much they shrank in all. Each sum is made once, as a compaction takes many."""
+        of, rows, pages, total = self.of, self._rows, self._pages, sum(self._pages)
         for index, size in sizes.items():
-            buckets[index >> shift] += size - of[index]
             of[index] = size
-        return total - sum(buckets)
+        for row in {index >> _ROW for index in sizes}:
+            tokens = sum(of[row << _ROW : (row + 1) << _ROW])
+            pages[row >> _ROW] += tokens - rows[row]
+            rows[row] = tokens
+        return total - sum(pages)
 
     def before(self, index: int) -> int:
-        bucket = index >> self._shift
-        return sum(self._buckets[:bucket]) + sum(self.of[bucket << self._shift : index])
+        row = index >> _ROW
+        in_page = sum(self._rows[row & -_WIDTH : row]) + sum(self.of[index & -_WIDTH : index])
+        return sum(self._pages[: index >> _PAGE]) + in_page
 
     def locate(self, tokens: int) -> Mark:
         """The place that has this many tokens before it."""
-        starts = list(accumulate(self._buckets[:-1], initial=0))
-        bucket = bisect_right(starts, tokens) - 1
-        first = bucket << self._shift
-        starts = list(accumulate(self.of[first : first + (1 << self._shift)][:-1], initial=starts[bucket]))
-        offset = bisect_right(starts, tokens) - 1
-        return first + offset, tokens - starts[offset]
+        index = 0
+        for level, width in ((self._pages, len(self._pages)), (self._rows, _WIDTH), (self.of, _WIDTH)):
+            index *= _WIDTH
+            starts = list(accumulate(level[index : index + width][:-1], initial=0))
+            offset = bisect_right(starts, tokens) - 1
+            index, tokens = index + offset, tokens - starts[offset]
+        return index, tokens
+
+
+def _sums(values: list[int]) -> list[int]:
+    return [sum(values[start : start + _WIDTH]) for start in range(0, len(values), _WIDTH)]
