@@ -24,6 +24,7 @@ from ctxtop.transcript.body import read_part
 
 Array = NDArray[np.float64]
 TESTED_BYTES = 1_024
+FITTED_FEATURES = 7
 FITTED_BYTES = 100
 FITTED_THINKING = 80
 
@@ -43,7 +44,9 @@ def sample(thread: Thread, project: str, blocks: list[Block], tokens: int) -> Sa
     if tokens <= 0 or len(parts) < len(blocks) or b"REDACTED" in text or any(p.images for p in parts):
         return None
     calls = sum(part.kind == "call" for part in parts)
-    return Sample(project, tokens, features(text), calls, sum(part.signature_bytes for part in parts))
+    return Sample(
+        project, tokens, features(text)[:FITTED_FEATURES], calls, sum(part.signature_bytes for part in parts)
+    )
 
 
 def samples(thread: Thread, project: str) -> Iterator[tuple[str, str, str, Sample | None]]:
@@ -89,9 +92,7 @@ def report(tokenizer: str, found: dict[str, list[Sample]]) -> None:
         errors[own] = abs(inputs[own] @ fit(inputs[~own], tokens[~own]) - tokens[own]) / tokens[own]
     tested = inputs[:, 0] >= TESTED_BYTES
     quarter = abs(inputs[:, 0] / 4 - tokens) / tokens
-    print(
-        f"{tokenizer} tokenizer: {tested.sum():,} results of 1 KB or more, in {len(set(projects[tested]))} projects"
-    )
+    print(f"{tokenizer} tokenizer: {tested.sum():,} results of 1 KB+, {len(set(projects[tested]))} projects")
     print(f"  error with its project left out: median {np.median(errors[tested]):.1%}", end="")
     print(
         f", P90 {np.percentile(errors[tested], 90):.1%} (bytes / 4: median {np.median(quarter[tested]):.1%})"

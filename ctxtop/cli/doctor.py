@@ -80,7 +80,7 @@ def _transcripts(paths: list[Path], context: Context) -> Iterator[str]:
         notices |= dict.fromkeys(found.notices)
         records.update(found.unknown_records)
         models.update(found.unknown_models)
-    yield f"Read {read:,} of {units.count(len(paths), 'session')}, and skipped {units.count(skipped, 'line')}."
+    yield f"Read {read:,} of {units.count(len(paths), 'session')}; skipped {units.count(skipped, 'line')}."
     yield from _listing("Could not be read whole", notices)
     yield from _listing(
         "Unknown record types", (f"{k}: {units.count(n, 'record')}" for k, n in records.items())

@@ -16,7 +16,7 @@ def add_session(parser: argparse.ArgumentParser) -> None:
         "session",
         nargs="?",
         metavar="SESSION",
-        help="a transcript's path or an id's prefix (default: the newest of this folder's project, or of all)",
+        help="a transcript's path or an id's prefix (default: this project's newest, or the newest of all)",
     )
 
 

@@ -17,8 +17,6 @@ class Entry:
     uuid: str = ""
     offset: int = -1
     position: int = 0
-    raw: float = 0.0
-    """The estimate before this session's correction."""
     estimate: float = 0.0
     output: int | None = None
     """Its share of a reply's reported output, once that is known to be final."""

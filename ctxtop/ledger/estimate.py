@@ -3,13 +3,15 @@
 `scripts/fit_estimator.py` fits the weights.
 """
 
+from collections.abc import Sequence
 from operator import mul
 
 # Tokens for each byte, and more or less for each capital, digit, space, punctuation mark, pair of
-# marks and run of three digits.
+# marks and run of three digits. The last two, for a newline and a byte beyond ASCII, did not carry
+# over from one project to another, so only a session's own measurements set them.
 WEIGHTS = {
-    "new": (0.32, 0.67, 0.778, -0.311, 1.183, -1.626, -1.544),
-    "old": (0.182, 0.118, 1.098, -0.055, 1.409, -2.411, -1.753),
+    "new": (0.32, 0.67, 0.778, -0.311, 1.183, -1.626, -1.544, 0.0, 0.0),
+    "old": (0.182, 0.118, 1.098, -0.055, 1.409, -2.411, -1.753, 0.0, 0.0),
 }
 # What the API wraps round a call or a result, in tokens.
 FRAMES = {"new": {"result": 3, "call": 77}, "old": {"result": 12, "call": 61}}
@@ -20,7 +22,7 @@ SIGNATURE = {"new": (0.267, 314), "old": (0.178, 118)}
 def _classes() -> bytes:
     table = bytearray(b"." * 128 + b"a" * 128)
     table[97:123], table[65:91], table[48:58] = b"a" * 26, b"A" * 26, b"0" * 10
-    table[9], table[10], table[13], table[32] = b"aaa "
+    table[9], table[10], table[13], table[32] = b"a\na "
     return bytes(table)
 
 
@@ -29,14 +31,25 @@ _CLASSES = _classes()
 
 def features(text: bytes) -> tuple[int, ...]:
     count = text.translate(_CLASSES).count
-    return len(text), count(65), count(48), count(32), count(46), count(b".."), count(b"000")
+    foreign = 0 if text.isascii() else len(text) - len(text.decode("ascii", "ignore"))
+    return (
+        len(text),
+        count(65),
+        count(48),
+        count(32),
+        count(46),
+        count(b".."),
+        count(b"000"),
+        count(10),
+        foreign,
+    )
 
 
-def weigh(counts: tuple[int, ...], tokenizer: str) -> float:
-    total: float = sum(map(mul, counts, WEIGHTS[tokenizer]))
+def weigh(counts: tuple[int, ...], weights: Sequence[float]) -> float:
+    total: float = sum(map(mul, counts, weights))
     return total
 
 
 def estimate(text: bytes, tokenizer: str) -> float:
     """`tokenizer` is "new" (Claude 4.7 and later) or "old"."""
-    return weigh(features(text), tokenizer)
+    return weigh(features(text), WEIGHTS[tokenizer])

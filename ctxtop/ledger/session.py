@@ -68,8 +68,9 @@ class SessionLedger:
             ),
         )
         return Session(
-            self.path.stem, self.path, decoder.project, title or threads[0].title, decoder.branch, decoder.version,
-            threads, side_requests, totals, diagnostics, self._freezer.status, named=bool(title),
+            self.path.stem, self.path, decoder.project, title or threads[0].title, decoder.branch,
+            decoder.version, threads, side_requests, totals, diagnostics, self._freezer.status,
+            named=bool(title),
         )  # fmt: skip
 
     def _start_over(self) -> None:

@@ -11,7 +11,8 @@ from ctxtop.transcript.client_settings import ClientSettings
 _STANDARD, _LONG = 200_000, 1_000_000
 # From the weakest to the strongest.
 _GUESS, _TABLE, _CLIENT, _TRANSCRIPT, _STATUS, _OBSERVED, _USER = SOURCES = (
-    "guess", "model table", "Claude Code settings", "transcript", "status line", "observed prompt", "your setting",
+    "guess", "model table", "Claude Code settings", "transcript", "status line", "observed prompt",
+    "your setting",
 )  # fmt: skip
 
 

@@ -60,4 +60,5 @@ def _remedy(savings: Savings) -> Iterator[str]:
     else:
         share = "" if best.share is None else f", {best.share:.0%} of the recorded cost"
         risk = "no risk" if best.risk == "none" else f"{best.risk} risk"
-        yield f"The best lever is `{best.lever}` ({risk}): it would have saved ≈${best.saving.net_usd:,.2f}{share}."
+        saved = f"≈${best.saving.net_usd:,.2f}{share}"
+        yield f"The best lever is `{best.lever}` ({risk}): it would have saved {saved}."

@@ -199,7 +199,8 @@ def test_the_start_up_cost_is_itemised_down_to_each_tool_skill_server_and_file()
     assert "startup" not in thread.turns[0].parts
     assert {(block.kind, block.name) for block in thread.blocks} >= {
         ("system", ""), ("definition", "Bash"), ("definition", "mcp__db__query"), ("skill_listing", "greet"),
-        ("skill_listing", "deploy:prod"), ("mcp_instructions", "db"), ("instructions", "/home/dev/app/CLAUDE.md"),
+        ("skill_listing", "deploy:prod"), ("mcp_instructions", "db"),
+        ("instructions", "/home/dev/app/CLAUDE.md"),
     }  # fmt: skip
     assert len(of_kind(thread, "definition")) == 2
 
