@@ -3,7 +3,6 @@
 import argparse
 import gc
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 from ctxtop.cli.options import add_options, add_session, context_of, roots_of, session_path
@@ -23,32 +22,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from ctxtop.library.head_start import HeadStart
+
     if args.demo and args.session:
         raise UserError("--demo plays its own sessions, so it takes no SESSION")
     context = context_of(args)
+    roots, playing = roots_of(args, context), args.demo or args.replay
     path = session_path(args, context) if args.session or args.replay else None
     if path:
         _require_transcript(path, context, may_be_empty=not args.replay)
+    in_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+    head_start = None
+    if in_terminal:
+        _favour_the_screen()
+        head_start = None if playing else HeadStart(roots, path, context)
 
-    gc.disable()  # nothing that is imported is garbage, and looking for it takes a tenth of the start
+    from ctxtop.tui.app import Inspector
+
     try:
-        from ctxtop.tui.app import Inspector
-
-        app = Inspector(context, roots_of(args, context), path, settings_file=settings_path())
+        app = Inspector(context, roots, path, settings_file=settings_path(), head_start=head_start)
     except SettingsError as error:
         raise error.within(settings_path()) from error
-    finally:
-        gc.enable()
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr and sys.stderr.isatty() and sys.stdout.isatty()):
+    if not in_terminal:
         raise UserError("the inspector needs a terminal; for text, use `ctxtop report` or `ctxtop ls`")
-
-    with ExitStack() as stack:
-        if args.demo or args.replay:
+    with app.resources:
+        if playing:
             from ctxtop import demo
 
-            app.play(stack.enter_context(demo.play_replay(path) if path else demo.play_demo()))
-        _favour_the_screen()
+            app.play(app.resources.enter_context(demo.play_replay(path) if path else demo.play_demo()))
+        gc.freeze()
         app.run()
+    gc.freeze()  # so that leaving does not wait for a long session to be taken apart
     return app.return_code or 0
 
 
@@ -70,5 +74,4 @@ def _require_transcript(path: Path, context: Context, *, may_be_empty: bool) -> 
 def _favour_the_screen() -> None:
     """A thread that computes yields to the UI's sooner, and collections, which stop both, are rarer."""
     sys.setswitchinterval(0.0005)
-    gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
+    gc.set_threshold(50_000, 10, 10)

@@ -4,6 +4,7 @@ A line is a list of runs, each a text and a style. Text is always literal, and i
 A style is a few words that `draw.look` turns into colours, such as `"bad bold"`.
 """
 
+import re
 from collections.abc import Iterable
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -13,24 +14,37 @@ from ctxtop.draw.text import one_line
 Run = tuple[str, str]
 Line = list[Run]
 
+# Latin text and the screen's own glyphs: each is harmless and one cell wide, which saves looking it up.
+_NARROW = re.compile(
+    "[ -~\xa1-\xac\xae-\u024f\u2010-\u2027\u2070-\u208e\u2190-\u22ff\u2500-\u25fc\u2800-\u28ff]*"
+).fullmatch
+
 
 def cells(text: str) -> int:
-    return len(text) if text.isascii() and text.isprintable() else cell_len(one_line(text))
+    return len(text) if _NARROW(text) else cell_len(one_line(text))
 
 
-def width_of(line: Iterable[Run]) -> int:
-    return sum(cells(text) for text, _ in line)
+def width_of(line: Line) -> int:
+    whole = plain(line)
+    return len(whole) if _NARROW(whole) else sum(cells(text) for text, _ in line)
 
 
 def plain(line: Iterable[Run]) -> str:
-    return "".join(text for text, _ in line)
+    return "".join([text for text, _ in line])
 
 
 def clip(line: Iterable[Run], width: int) -> Line:
     """At most `width` cells, ending in an ellipsis if more than blanks were cut."""
-    runs = [(one_line(text), style) for text, style in line if text]
-    if width_of(runs) <= width:
-        return runs
+    return _clipped(line, width)[0]
+
+
+def _clipped(line: Iterable[Run], width: int) -> tuple[Line, int]:
+    """And the cells that are left over."""
+    runs = [run for run in line if run[0]]
+    if not (narrow := _NARROW(whole := plain(runs))):
+        runs = [(one_line(text), style) for text, style in runs]
+    if (size := len(whole) if narrow else width_of(runs)) <= width:
+        return runs, width - size
     ending = "…" if cells(plain(runs).rstrip()) > width > 0 else ""
     kept, room = [], max(width, 0) - len(ending)
     for text, style in runs:
@@ -40,13 +54,12 @@ def clip(line: Iterable[Run], width: int) -> Line:
             break
         kept.append((text, style))
         room -= size
-    return kept
+    return kept, 0
 
 
 def fit(line: Iterable[Run], width: int, *, right: bool = False) -> Line:
     """Exactly `width` cells."""
-    runs = clip(line, width)
-    gap = width - width_of(runs)
+    runs, gap = _clipped(line, width)
     padding = [(" " * gap, "")] if gap > 0 else []
     return padding + runs if right else runs + padding
 

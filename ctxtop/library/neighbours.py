@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from ctxtop.library.discovery import discover
+from ctxtop.library.discovery import SessionFile, discover
 from ctxtop.transcript.head import looks_like_transcript
 from ctxtop.transcript.layout import owner_of
 
@@ -19,9 +19,11 @@ class Neighbours:
         self._roots = roots
         self._used = 0.0
 
-    def look(self) -> None:
-        self.known = [found.path for found in discover(self._roots)]
-        self._used = time.monotonic()
+    def look(self) -> SessionFile | None:
+        """Returns the newest."""
+        files = discover(self._roots)
+        self.known, self._used = [file.path for file in files], time.monotonic()
+        return files[0] if files else None
 
     def beside(self, path: Path | None, direction: int) -> Path | None:
         """The next newer session, or with -1 the next older. All are older than one from elsewhere."""
@@ -35,7 +37,7 @@ class Neighbours:
     def started(self, changed: Iterable[Path]) -> Path | None:
         """A main transcript among these that was not there before."""
         found = None
-        for path in sorted(changed):
+        for path in sorted(changed) if self._used else ():
             main = path.suffix == ".jsonl" and not path.name.startswith("agent-") and owner_of(path) == path
             if main and path not in self.known and looks_like_transcript(path):
                 self.known.insert(0, found := path)

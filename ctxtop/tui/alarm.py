@@ -1,11 +1,13 @@
 """Each alert once, when its condition begins in a session that is running."""
 
 from ctxtop.report.alerts import alerts
-from ctxtop.tui.feed import Snapshot
+from ctxtop.settings import Settings
+from ctxtop.tui.reading import Snapshot
 
 
 class Alarm:
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._request = 0
         self._rung: set[str] = set()
 
@@ -15,6 +17,10 @@ class Alarm:
             return []
         if opened := snapshot.request != self._request:
             self._request, self._rung = snapshot.request, set()
-        fresh = [alert for alert in alerts(snapshot.session.main, now) if alert.key not in self._rung]
+        fresh = [
+            alert
+            for alert in alerts(snapshot.session.main, now, self._settings)
+            if alert.key not in self._rung
+        ]
         self._rung.update(alert.key for alert in fresh)
         return [] if opened or snapshot.liveness == "ended" else [alert.message for alert in fresh]

@@ -17,6 +17,7 @@ from ctxtop.draw.line import Line, join
 from ctxtop.draw.look import SCHEMES
 from ctxtop.draw.text import one_line
 from ctxtop.ledger.context import Context
+from ctxtop.library.head_start import HeadStart
 from ctxtop.model import Block, Thread, UserError
 from ctxtop.tui import themes
 from ctxtop.tui.alarm import Alarm
@@ -42,6 +43,7 @@ class Inspector(Shell):
         path: Path | None = None,
         *,
         settings_file: Path | None = None,
+        head_start: HeadStart | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         """With no `path` it follows the newest session. The theme is remembered in `settings_file`."""
@@ -52,8 +54,8 @@ class Inspector(Shell):
         self.feed = Feed(context, roots, self, self.post)
         self.player: Player | None = None
         self.resources = ExitStack()
-        self._path, self._settings_file = path, settings_file
-        self._alarm = Alarm()
+        self._path, self._settings_file, self._head_start = path, settings_file, head_start
+        self._alarm = Alarm(context.settings)
         self._told: SessionReport | None = None
 
     def play(self, player: "Player") -> None:
@@ -70,7 +72,7 @@ class Inspector(Shell):
         return self.inspector
 
     def on_load(self) -> None:
-        self.feed.start(self._path)
+        self.feed.start(self._path, self._head_start)
         if not self.is_headless and sys.platform != "win32":
             for number in (
                 signal.SIGTERM,
@@ -102,7 +104,7 @@ class Inspector(Shell):
     def session_started(self, path: Path, succeeds: bool) -> None:
         back, on = ("".join(self.keymap.keys(action)[:1]) for action in ("previous_session", "next_session"))
         if succeeds and self.view.cursor is None:
-            self.feed.open(path, chosen=False)
+            self.feed.move_on(path)
             self.notify(f"A new session has started, and ctxtop is following it. {back} goes back.")
         else:
             self.notify(f"A new session has started. {on} opens it.")
@@ -164,7 +166,7 @@ class Inspector(Shell):
 
     def state_line(self) -> Line:
         if self.player is None:
-            return []
+            return [(notice.partition(":")[0], "warn @help")] if (notice := self.feed.watcher.notice) else []
         if self.player.finished:
             return [("played to the end", "accent")]
         state = "paused" if self.player.paused else f"playing {self.player.speed}×"
@@ -224,7 +226,7 @@ class Inspector(Shell):
         from ctxtop.tui.screens.help import help_on
 
         snapshot = self.view.snapshot if self.screen is self.inspector else None
-        notices = (snapshot.notice, *snapshot.session.diagnostics.notices) if snapshot else ()
+        notices = (self.feed.watcher.notice, *(snapshot.session.diagnostics.notices if snapshot else ()))
         nodes = (self.screen.focused or self.screen).ancestors_with_self[:-1]
         self.push_screen(help_on(nodes, self.available(), [f"Note: {text}" for text in notices if text]))
 

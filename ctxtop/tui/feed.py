@@ -1,8 +1,7 @@
-"""Reads the open session off the UI thread, and hands over frozen snapshots of it."""
+"""Watches and reads off the UI thread, and tells the app what is new."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -10,37 +9,16 @@ from threading import Thread
 from typing import Protocol
 
 from ctxtop.ledger.context import Context
-from ctxtop.ledger.session import SessionLedger
 from ctxtop.library.discovery import newest
+from ctxtop.library.head_start import HeadStart
 from ctxtop.library.neighbours import Neighbours
 from ctxtop.library.watch import Watcher
-from ctxtop.model import Liveness, Session
-from ctxtop.report.timeline import Timeline, timeline_of
-from ctxtop.transcript.layout import owner_of, session_files
-from ctxtop.transcript.processes import liveness
+from ctxtop.transcript.layout import owner_of
 from ctxtop.tui.jobs import Post, describe
+from ctxtop.tui.reading import Reading, Snapshot
 
-_CHUNK_BYTES = 1 << 20
-_PROGRESS_SECONDS = 0.3
 _CHECK_SECONDS = 5
 """Between looks at what no file's change announces: a killed client, or the status line's report."""
-_WRITTEN_LATELY_SECONDS = 60
-"""Old clients keep no file of their process, so a transcript that grows is all that shows one running."""
-
-
-@dataclass(frozen=True, slots=True)
-class Snapshot:
-    session: Session
-    timeline: Timeline
-    """Of the thread that was asked for."""
-    liveness: Liveness
-    loaded: float
-    """The share that has been read; 1 once the feed has caught up."""
-    request: int
-    """Counts the times that a session or a thread was opened."""
-    turn: int | None
-    """The turn that it was opened at."""
-    notice: str
 
 
 class Listener(Protocol):
@@ -62,158 +40,136 @@ class Feed:
 
     def __init__(self, context: Context, roots: list[Path], listener: Listener, post: Post) -> None:
         self.latest: Snapshot | None = None
+        self.watcher = Watcher(roots)
         self._context, self._roots, self._listener, self._post = context, roots, listener, post
-        self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self._watcher = Watcher(roots)
-        self._threads = [Thread(target=run, daemon=True) for run in (self._work, self._watch)]
+        self._tasks: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
+        self._worker = Thread(target=self._work, name="feed", daemon=True)
+        self._lookout = Thread(target=self._watch, name="watch", daemon=True)
         self._neighbours = Neighbours(roots)
-        self._path: Path | None = None
-        self._ledger: SessionLedger | None = None
-        self._thread_id: str | None = None
-        self._turn: int | None = None
-        self._request = 0
+        self._reading: Reading | None = None
         self._cwd: Path | None = None
         """Set while the user has chosen no session, so that this folder's newest is the one to show."""
         self._newcomer: Path | None = None
-        self._unread = self._loading = self._had_process = False
-        self._published = self._checked = self._written = -1e9
+        self._began, self._next_check = time.time(), 0.0
 
-    def start(self, path: Path | None) -> None:
+    def start(self, path: Path | None, head_start: HeadStart | None = None) -> None:
         """With no path, the newest session of the working folder's project, or else of all."""
-        self._tasks.put(partial(self._open, path) if path else partial(self._open_newest, Path.cwd()))
-        self._threads[0].start()
+        self._tasks.put(partial(self._begin, path, head_start))
+        self._worker.start()
 
     def watch(self) -> None:
         """Setting a watch up holds every thread for a moment, so this waits for the first frame."""
-        if self._threads[1].ident is None:
-            self._threads[1].start()
-            self._tasks.put(self._neighbours.look)
+        if self._lookout.ident is None:
+            self._lookout.start()
 
-    def open(
-        self, path: Path, thread: str | None = None, turn: int | None = None, *, chosen: bool = True
-    ) -> None:
-        self._tasks.put(partial(self._open, path, thread, turn, chosen=chosen))
+    def open(self, path: Path, thread: str | None = None, turn: int | None = None) -> None:
+        self._tasks.put(partial(self._choose, path, thread, turn))
+
+    def move_on(self, path: Path) -> None:
+        """To a session that succeeds the open one, which is no choice of the user's."""
+        self._tasks.put(partial(self._open, path))
 
     def step(self, direction: int) -> None:
         """To the next newer session, or with -1 the next older."""
         self._tasks.put(partial(self._step, direction))
 
     def stop(self) -> None:
-        self._watcher.stop()
+        self.watcher.stop()
         self._tasks.put(None)
 
     def _watch(self) -> None:
         try:
-            for paths in self._watcher:
+            for batch, paths in enumerate(self.watcher):
                 self._tasks.put(partial(self._changed, paths))
+                if not batch:
+                    self._tasks.put(self._look_round)
                 self._post(partial(self._listener.paths_changed, paths) if paths else self._listener.tick)
         except Exception as error:
             self._post(partial(self._listener.failed, f"no longer watching: {describe(error)}"))
 
     def _work(self) -> None:
-        while True:
-            try:
-                task = self._tasks.get(block=not self._unread)
-            except Empty:
-                task = self._read
-            if task is None:
-                return
-            try:
-                task()
-            except Exception as error:
-                self._post(partial(self._listener.failed, describe(error)))
+        while self._work_once():
+            pass
 
-    def _open_newest(self, cwd: Path) -> None:
-        self._cwd = cwd
-        if found := newest(self._roots, cwd):
-            self._open(found.path, chosen=False)
+    def _work_once(self) -> bool:
+        """Tasks come before reading, so that leaving a long session never waits for it to load."""
+        try:
+            task = self._tasks.get(block=not (self._reading and self._reading.unread))
+        except Empty:
+            task = self._read
+        try:
+            if task:
+                task()
+        except Exception as error:
+            self._post(partial(self._listener.failed, describe(error)))
+        return task is not None
+
+    def _begin(self, path: Path | None, head_start: HeadStart | None) -> None:
+        self._cwd = None if path else Path.cwd()
+        found = head_start.result() if head_start else None
+        if path := found.path if found else path or self._newest():
+            reading = self._open(path)
+            if found and found.session:
+                self._publish(reading.adopt(found.session))
         else:
             self._post(self._listener.found_nothing)
 
-    def _open(
-        self, path: Path, thread: str | None = None, turn: int | None = None, *, chosen: bool = True
-    ) -> None:
-        if path != self._path:
-            self._ledger = SessionLedger(path, self._context)
-            self._path, self._newcomer, self._had_process, self._written = path, None, False, -1e9
-            self._cwd = None if chosen else self._cwd
-        self._thread_id, self._turn, self._request = thread, turn, self._request + 1
-        self._unread = self._loading = True
-        self._published = time.monotonic()
+    def _newest(self) -> Path | None:
+        found = newest(self._roots, self._cwd) if self._cwd else None
+        return found.path if found else None
+
+    def _open(self, path: Path) -> Reading:
+        self._reading, self._newcomer = Reading(path, self._context), None
+        self.watcher.follow([path])
+        return self._reading
+
+    def _choose(self, path: Path, thread: str | None = None, turn: int | None = None) -> None:
+        if self._reading is None or self._reading.path != path:
+            self._cwd, self._reading = None, self._open(path)
+        self._reading.look_at(thread, turn)
 
     def _step(self, direction: int) -> None:
-        if path := self._neighbours.beside(self._path, direction):
-            self._open(path)
+        if path := self._neighbours.beside(self._reading.path if self._reading else None, direction):
+            self._choose(path)
         else:
             which = "newer" if direction > 0 else "older"
             self._post(partial(self._listener.tell, f"There is no {which} session."))
 
     def _read(self) -> None:
-        assert self._ledger and self._path
-        self._unread, behind = False, self._ledger.behind
-        changed = self._ledger.advance(_CHUNK_BYTES)
-        self._unread = self._ledger.behind > 0 and (changed or self._ledger.behind != behind)
-        if self._unread and time.monotonic() - self._published < _PROGRESS_SECONDS:
-            return
-        if changed or self._loading or behind:
-            self._loading = self._loading and self._unread
-            self._publish(self._ledger)
-        elif self.latest and (self.latest.liveness, self.latest.notice) != self._state(self.latest.session):
-            self._publish(self._ledger)
+        if self._reading and (snapshot := self._reading.advance()):
+            self._publish(snapshot)
 
-    def _publish(self, ledger: SessionLedger) -> None:
-        session, before = ledger.snapshot(), self.latest
-        thread = next((t for t in session.threads if t.id == self._thread_id), session.main)
-        same = before is not None and before.request == self._request
-        if before and same and before.loaded == 1 and session.totals != before.session.totals:
-            self._written = time.monotonic()
-        state, notice = self._state(session)
-        self.latest = Snapshot(
-            session=session,
-            timeline=timeline_of(thread, before.timeline if before and same else None),
-            liveness=state,
-            loaded=min(1 - ledger.behind / max(ledger.total_bytes, 1), 0.99) if self._loading else 1,
-            request=self._request,
-            turn=self._turn,
-            notice=notice,
-        )
-        self._published = time.monotonic()
+    def _publish(self, snapshot: Snapshot) -> None:
+        self.latest = snapshot
         self._post(self._listener.fed)
-        if not (
-            before and same and before.loaded == 1 and len(before.session.threads) == len(session.threads)
-        ):
-            self._watcher.follow(session_files(session.path))
-
-    def _state(self, session: Session) -> tuple[Liveness, str]:
-        state = liveness([session.path]).get(session.id)
-        self._had_process |= state is not None
-        growing = not self._had_process and time.monotonic() - self._written < _WRITTEN_LATELY_SECONDS
-        return state or ("live" if growing else "ended"), self._watcher.notice
+        self.watcher.follow({thread.path for thread in snapshot.session.threads if not thread.finished})
 
     def _changed(self, paths: set[Path]) -> None:
-        now = time.monotonic()
-        ours = any(path.suffix == ".json" or owner_of(path) == self._path for path in paths)
-        if self._ledger and (ours or now - self._checked > _CHECK_SECONDS):
-            self._unread, self._checked = True, now
-        started = self._neighbours.started(paths - {self._path} if self._path else paths)
-        if self._path is None and self._cwd and (paths or self._neighbours.known):
-            self._open_newest(self._cwd)
-        elif started or (self._newcomer and paths):
-            self._consider(started or self._newcomer, first=started is not None)
-
-    def _consider(self, path: Path | None, *, first: bool) -> None:
-        """After /clear the same process writes a new transcript; which file shows that first is chance."""
-        if path is None or self._path is None or self.latest is None:
+        reading, now = self._reading, time.monotonic()
+        if reading is None:
+            if paths and (path := self._newest()):
+                self._open(path)
             return
-        beside = path.parent == self._path.parent
-        succeeds = self.latest.session.id not in liveness([self._path]) and (
-            (beside and (self._had_process or self._cwd is not None))
-            or (
-                self._cwd is not None
-                and (found := newest(self._roots, self._cwd)) is not None
-                and found.path == path
-            )
-        )
-        self._newcomer = path if beside and not succeeds and self._had_process else None
-        if succeeds or (first and beside):
+        if now > self._next_check or any(p.suffix == ".json" or owner_of(p) == reading.path for p in paths):
+            reading.unread, self._next_check = True, now + _CHECK_SECONDS
+        if started := self._neighbours.started(paths - {reading.path}):
+            self._consider(reading, started, announce=True)
+        elif self._newcomer and paths:
+            self._consider(reading, self._newcomer, announce=False)
+
+    def _look_round(self) -> None:
+        """Once the watch is in place, for a session that began just before it was."""
+        latest = self._neighbours.look()
+        if latest and self._reading is None:
+            self._changed({latest.path})
+        elif latest and self._reading and latest.path != self._reading.path and latest.modified > self._began:
+            self._consider(self._reading, latest.path, announce=False)
+
+    def _consider(self, reading: Reading, path: Path, *, announce: bool) -> None:
+        """After /clear the same process writes a new transcript. Which file shows that first is chance."""
+        beside = path.parent == reading.path.parent
+        in_line = beside and (reading.had_process or self._cwd is not None)
+        succeeds = not reading.is_running() and (in_line or self._newest() == path)
+        self._newcomer = path if in_line and not succeeds else None
+        if succeeds or (announce and beside):
             self._post(partial(self._listener.session_started, path, succeeds))

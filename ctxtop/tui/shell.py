@@ -14,6 +14,7 @@ from textual import events
 from textual.app import App
 from textual.dom import DOMNode
 from textual.screen import Screen
+from textual.theme import Theme
 from textual.widget import Widget
 
 from ctxtop.draw.line import Line
@@ -59,7 +60,8 @@ class Shell(App[None], inherit_bindings=False):
         )
         super().__init__(ansi_color=None if self.look.colour else True)
         self.animation_level = "none"
-        self.set_scheme(self.look.scheme)
+        self.register_theme(self.current_theme)
+        self.set_reactive(Shell.theme, self.look.scheme)
 
     def open_session(self, path: Path, *, thread: str | None = None, turn: int | None = None) -> None:
         """Close every other screen and show that thread at that turn: by default, the main one's end."""
@@ -91,9 +93,13 @@ class Shell(App[None], inherit_bindings=False):
     def hint(self, action: str, label: str) -> Line:
         return self.keymap.hint(action, label)
 
+    def get_theme(self, theme_name: str) -> Theme:
+        """Always ours, so that the styles are not first worked out for Textual's."""
+        return themes.theme_of(self.look)
+
     def set_scheme(self, scheme: Scheme) -> None:
         self.look = replace(self.look, scheme=scheme)
-        self.register_theme(themes.theme_of(self.look))
+        self.register_theme(self.current_theme)
         self.theme = scheme
 
     def notify(self, message: str, **options: Any) -> None:

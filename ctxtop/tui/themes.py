@@ -1,5 +1,6 @@
 """The themes as Textual's own widgets need them, and remembering the user's choice."""
 
+from functools import cache
 from pathlib import Path
 
 from textual.theme import Theme
@@ -18,6 +19,7 @@ def scheme_of(settings: Settings) -> Scheme:
     raise SettingsError("theme", f"must be one of {', '.join(SCHEMES)}, not {settings.theme!r}")
 
 
+@cache
 def theme_of(look: Look) -> Theme:
     return Theme(
         name=look.scheme,

@@ -13,8 +13,8 @@ from ctxtop.report.marks import NO_MARKS, Marks, marks_of
 from ctxtop.report.moment import Moment, moment
 from ctxtop.report.rewind import rewound
 from ctxtop.settings import Settings
-from ctxtop.tui.feed import Snapshot
 from ctxtop.tui.jobs import Jobs
+from ctxtop.tui.reading import Snapshot
 
 if TYPE_CHECKING:
     from ctxtop.report.savings import WhatIf

@@ -75,6 +75,7 @@ class InspectorScreen(Screen[None]):
         self._holder = _Panes(*panes)
         self._bar = KeyBar(_BAR)
         self._arranged_as: Mode = "sides"
+        self._arranged_for = (self.focus_id, self.nothing_found)
 
     @property
     def shell(self) -> Shell:
@@ -117,13 +118,15 @@ class InspectorScreen(Screen[None]):
 
     def show(self, name: str) -> None:
         """Give a pane the focus, and the place that goes with it."""
-        self.focus_id = name
         if name in ("turns", "holders"):
             self.listing = name
-        self._holder._clear_arrangement_cache()
-        self._holder.refresh(layout=True)
+        self.focus_id = name
         self.set_focus(self.panes[name], scroll_visible=False)
-        self.context.redraw()
+        if self._arranged_for != (name, self.nothing_found):
+            self._arranged_for = (name, self.nothing_found)
+            self._holder._clear_arrangement_cache()
+            self._holder.refresh(layout=True)
+            self.tick()
 
     def show_nothing(self) -> None:
         self.nothing_found = True
@@ -166,8 +169,6 @@ class InspectorScreen(Screen[None]):
 
     def _remarks(self) -> Iterator[tuple[str, str]]:
         if snapshot := self.view.snapshot:
-            if snapshot.notice:
-                yield snapshot.notice.partition(":")[0], "warn @help"
             if skipped := snapshot.session.diagnostics.skipped_lines:
                 yield f"{skipped:,} unreadable {'line' if skipped == 1 else 'lines'} skipped", "warn @help"
             yield "≈ marks an estimate", "dim"
@@ -208,7 +209,11 @@ class InspectorScreen(Screen[None]):
     def do_copy(self) -> None:
         from ctxtop.report.compact_instruction import compact_instruction
 
-        self.shell.copy(compact_instruction(self.view.thread, self.view.turn), "a /compact instruction")
+        assert self.view.snapshot
+        self.shell.copy(
+            compact_instruction(self.view.thread, self.view.turn, self.view.snapshot.session.project),
+            "a /compact instruction",
+        )
 
     def do_back(self) -> None:
         assert self.view.snapshot

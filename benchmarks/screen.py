@@ -1,0 +1,228 @@
+"""How quick and light the inspector is, measured on the real program in a 120x36 pseudo-terminal.
+
+    python -m benchmarks.screen [--session TRANSCRIPT] [start append keys idle memory quit]
+
+Every run watches a folder of 5,000 transcripts. Times run from the start, the write or the key until the
+new text has come out of the terminal. Linux and macOS only.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from statistics import median
+
+from benchmarks.terminal import Terminal
+from ctxtop.demo import write_demo
+from ctxtop.draw import units
+from ctxtop.ledger.context import Context
+from ctxtop.ledger.session import read_session
+from tests.builder import Transcript, filler
+
+FILES = 5_000
+LONG, SHORT = 20_000, 200
+COMPACT_AT = 360_000
+LEFT = "\x1b[D"
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    BINDINGS = [("q", "quit")]
+    def compose(self): yield Static("painted")
+Empty().run()
+"""
+
+
+class Growing:
+    """A session of reads, shell calls and edits that compacts when full: about 10 kB a turn."""
+
+    def __init__(self, folder: Path, turns: int, start: float) -> None:
+        self._random = random.Random(turns)
+        self._texts = [filler(self._random.choice((100, 300, 800, 1_500, 5_000)), n) for n in range(300)]
+        self.transcript = Transcript(str(uuid.UUID(int=self._random.getrandbits(128))), ttl="1h", start=start)
+        self.path = self.transcript.write(folder)
+        self.transcript.user("Tidy the parser")
+        for _ in range(turns):
+            self.append()
+
+    def append(self) -> str:
+        """One more turn. Returns what the gauge must then read."""
+        t, which = self.transcript, self._random.randrange(len(self._texts))
+        if t.size > COMPACT_AT:
+            t.compact(summary=4_000)
+        size, text, file = t.size, self._texts[which], f"{t.cwd}/src/module_{which}.py"
+        # Like the client, it records a result twice: as sent, and as the tool's own details.
+        details = {"stdout": text, "note": "." * 1_700}
+        tool, given = self._random.choice(
+            [("Read", {"file_path": file}), ("Bash", {"command": f"pytest tests/test_{which}.py"})]
+        )
+        t.call(tool, given, text, details=details)
+        with self.path.open("a") as output:
+            output.writelines(json.dumps(row) + "\n" for row in t.rows)
+        t.rows.clear()
+        return f"{units.tokens(size)} of"
+
+
+class Bench:
+    def __init__(self, home: Path, session: Path | None) -> None:
+        self.home, self._session = home, session
+        self.projects = home / ".claude" / "projects"
+        for number in range(FILES):
+            t = Transcript(str(uuid.UUID(int=number)), cwd=f"/home/dev/project-{number % 100}")
+            t.user(f"Task {number}.")
+            t.idle(3)
+            path = t.write(self.projects / f"-home-dev-project-{number % 100}")
+            os.utime(path, (number, number))
+
+    @cached_property
+    def long(self) -> Growing:
+        return Growing(self.projects / "-home-dev-app", LONG, time.time() - 2 * LONG - 200)
+
+    @cached_property
+    def short(self) -> Growing:
+        return Growing(self.projects / "-home-dev-app", SHORT, time.time() - 2 * SHORT)
+
+    def run(self, *arguments: str | Path, program: tuple[str, ...] = ("-m", "ctxtop")) -> Terminal:
+        environ = {
+            "HOME": str(self.home),
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            "COLORTERM": "truecolor",
+        }
+        return Terminal([sys.executable, *program, *map(str, arguments)], environ, self.home)
+
+    def opened(self, session: Growing) -> Terminal:
+        terminal = self.run(session.path)
+        terminal.until("≈ saved of")
+        terminal.settle()
+        return terminal
+
+    def start(self) -> Iterator[str]:
+        source = self._session or write_demo(self.home / "demo")[0]
+        path = Path(shutil.copyfile(source, self.projects / "-home-dev-project-0" / source.name))
+        gauge = f"{units.tokens(read_session(path, Context()).main.turns[-1].size)} of"
+        empty, ours = [], []
+        for _ in range(9):
+            with self.run(program=("-c", EMPTY_APP)) as terminal:
+                empty.append(terminal.until("painted"))
+            with self.run() as terminal:
+                ours.append(terminal.until(gauge))
+        size = path.stat().st_size / 1e6
+        yield f"first frame, gauge filled, {size:.1f} MB session found among {FILES:,}: {median(ours):.0f} ms"
+        ratio = median(ours) / median(empty)
+        yield f"an empty Textual app: {median(empty):.0f} ms; ratio {ratio:.2f} (target 2)"
+        path.unlink()
+
+    def append(self) -> Iterator[str]:
+        medians = []
+        for session in (self.short, self.long):
+            turns, times = session.transcript.turns, []
+            with self.opened(session) as terminal:
+                for _ in range(40):
+                    terminal.rest(random.uniform(0.2, 0.7))
+                    terminal.mark()
+                    times.append(terminal.until(session.append()))
+            medians.append(median(times))
+            yield f"line appended to gauge repainted, {turns:,} turns: {_spread(times)}"
+        yield f"ratio {medians[1] / medians[0]:.2f} (targets: 100 ms, 1.5)"
+
+    def keys(self) -> Iterator[str]:
+        turns, times = self.long.transcript.turns, []
+        with self.opened(self.long) as terminal:
+            for back in range(1, 61):
+                terminal.rest(random.uniform(0.05, 0.2))
+                terminal.press(LEFT)
+                times.append(terminal.until(f"turn {turns - back:,} of"))
+        yield f"key to paint, stepping back through {LONG:,} turns: {_spread(times)} (target 50 ms)"
+        times = []
+        while len(times) < 30:
+            with self.run(self.long.path) as terminal:
+                terminal.until("graph: total")
+                for kind in ("stacked", "added", "total") * 20:
+                    terminal.rest(random.uniform(0.05, 0.2))
+                    if terminal.shows("ended") or terminal.shows("≈ saved of"):
+                        break
+                    terminal.press("g")
+                    times.append(terminal.until(f"graph: {kind}"))
+        yield f"key to paint, redrawing the graph while loading: {_spread(times)} (target 50 ms)"
+
+    def idle(self) -> Iterator[str]:
+        with self.opened(self.short) as terminal:
+            before = terminal.cpu_seconds()
+            terminal.rest(120)
+            yield f"idle for 120 s: {(terminal.cpu_seconds() - before) / 120:.2%} of a core (target 0.5%)"
+
+    def memory(self) -> Iterator[str]:
+        with self.opened(self.long) as terminal:
+            size = self.long.path.stat().st_size / 1e6
+            yield f"memory with a {size:.0f} MB transcript open: {_megabytes(terminal):.0f} MB (target 200)"
+        newest = (
+            self.projects / f"-home-dev-project-{(FILES - 1) % 100}" / f"{uuid.UUID(int=FILES - 1)}.jsonl"
+        )
+        with self.run(newest) as terminal:
+            terminal.until("≈ saved of")
+            sizes = []
+            for switch in range(1, 601):
+                terminal.press("[")
+                terminal.until(f"Task {FILES - 1 - switch}.")
+                terminal.rest(0.02)
+                if switch % 100 == 0:
+                    sizes.append(f"{_megabytes(terminal):.1f}")
+        yield f"memory after 100, 200, ... 600 session switches: {', '.join(sizes)} MB (target: no growth)"
+
+    def quit(self) -> Iterator[str]:
+        cases = {
+            "loading": (self.long.path, "reading", ""),
+            "analysing": (self.long.path, "Replaying…", ""),
+            "idle": (self.long.path, "≈ saved of", ""),
+            "scanning the fleet": (self.short.path, "≈ saved of", "F"),
+            "playing the demo": ("--demo", "≈ saved of", ""),
+        }
+        for name, (argument, text, key) in cases.items():
+            with self.run(argument) as terminal:
+                terminal.until("○ ended" if name == "analysing" else text)
+                terminal.press(key)
+                terminal.rest(1 if key else 0.2)
+                yield f"quit while {name}: {terminal.quit():.0f} ms (target 500)"
+
+
+def _spread(times: list[float]) -> str:
+    return f"median {median(times):.0f} ms, worst {max(times):.0f} of {len(times)}"
+
+
+def _megabytes(terminal: Terminal) -> float:
+    return float(terminal.process.memory_info().rss) / 1e6
+
+
+MEASURES: dict[str, Callable[[Bench], Iterator[str]]] = {
+    measure.__name__: measure
+    for measure in (Bench.start, Bench.append, Bench.keys, Bench.idle, Bench.memory, Bench.quit)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("measures", nargs="*", help=f"some of {', '.join(MEASURES)} (default: all)")
+    parser.add_argument("--session", type=Path, help="the transcript to start on (default: the demo's)")
+    args = parser.parse_args()
+    if unknown := set(args.measures) - set(MEASURES):
+        parser.error(f"no such measure: {', '.join(unknown)}")
+    with tempfile.TemporaryDirectory() as home:
+        bench = Bench(Path(home).resolve(), args.session)
+        for name, measure in MEASURES.items():
+            for line in measure(bench) if name in (args.measures or MEASURES) else ():
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
