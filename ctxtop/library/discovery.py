@@ -26,6 +26,7 @@ class SessionFile(NamedTuple):
     modified: float
     size: int
     """These two cover the subagents' files as well."""
+    main_size: int
     signature: str
     """Changes whenever one of the session's files does."""
 
@@ -51,23 +52,21 @@ def _configured(value: str) -> list[str | Path]:
 
 def discover(roots: Iterable[Path]) -> list[SessionFile]:
     """Every session under the roots, newest first. What vanishes or cannot be listed is passed over."""
-    walk = _Walk()
-    for root in roots:
-        walk.folder(str(root))
-    found = (_session_file(main, files) for main, files in walk.sessions.items())
-    return sorted(found, key=lambda session: (-session.modified, str(session.path)))
+    return [_session_file(main, files) for main, files in _newest_first(roots)]
 
 
 def newest(roots: Iterable[Path], cwd: Path) -> SessionFile | None:
     """Of the project that `cwd` is or lies in, else of all. An empty file or a lone agent comes last."""
-    sessions = discover(roots)
-    sessions = [s for s in sessions if s.size and not _is_agent(s.path.name)] or sessions
+    every = _newest_first(roots)
+    sessions = [(m, files) for m, files in every if files[0][1].st_size and not _is_agent(_name(m))] or every
+    parents = [main.rpartition(os.sep)[0] for main, _ in sessions]
     for folder in _project_folders(cwd):
         encoded = _encoded(folder)
-        for session in sessions:
-            if _may_hold(session.path.parent.name, encoded) and _same(first_cwd(session.path), folder):
-                return session
-    return sessions[0] if sessions else None
+        likely = {parent for parent in set(parents) if _may_hold(_name(parent), encoded)}
+        for parent, (main, files) in zip(parents, sessions, strict=True):
+            if parent in likely and _same(first_cwd(Path(main)), folder):
+                return _session_file(main, files)
+    return _session_file(*sessions[0]) if sessions else None
 
 
 def resolve(name: str, roots: Iterable[Path]) -> Path:
@@ -144,9 +143,7 @@ class _Walk:
         folders: dict[str, tuple[str, str]] = {}
         for entry in _entries(folder) if self._first_time(real) else ():
             try:
-                target = (
-                    os.path.realpath(entry.path) if entry.is_symlink() else os.path.join(real, entry.name)
-                )
+                target = os.path.realpath(entry.path) if entry.is_symlink() else real + os.sep + entry.name
                 if entry.is_dir():
                     if entry.name not in _NEVER_SEARCHED:
                         folders[entry.name] = (entry.path, target)
@@ -172,10 +169,27 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
+def _newest_first(roots: Iterable[Path]) -> list[tuple[str, _Files]]:
+    walk = _Walk()
+    for root in roots:
+        walk.folder(str(root))
+    return sorted(walk.sessions.items(), key=lambda session: (-_modified(session[1]), session[0]))
+
+
+def _modified(files: _Files) -> float:
+    return max([stat.st_mtime for _, stat in files])
+
+
+def _name(path: str) -> str:
+    return path.rpartition(os.sep)[2]
+
+
 def _session_file(main: str, files: _Files) -> SessionFile:
-    signature = " ".join(f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ino}" for _, stat in files)
-    modified = max(stat.st_mtime for _, stat in files)
-    return SessionFile(Path(main), modified, sum(stat.st_size for _, stat in files), signature)
+    signature = " ".join(
+        f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ino}:{stat.st_mode}" for _, stat in files
+    )
+    sizes = [stat.st_size for _, stat in files]
+    return SessionFile(Path(main), _modified(files), sum(sizes), sizes[0], signature)
 
 
 def _is_agent(name: str) -> bool:

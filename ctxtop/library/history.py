@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ctxtop.library.history_rows import Entry, Requests, Row, from_requests, from_row
+from ctxtop.pricing.table import Prices
 from ctxtop.report.fleet_record import Charge
 
 T = TypeVar("T")
@@ -68,11 +69,11 @@ class History:
         query = "SELECT path FROM sessions"
         return self._attempt(lambda db: [Path(os.fsdecode(path)) for (path,) in db.execute(query)]) or []
 
-    def charges(self, path: Path) -> list[Charge] | None:
+    def charges(self, path: Path, prices: Prices) -> list[Charge] | None:
         def read(db: sqlite3.Connection) -> list[Charge] | None:
             query = f"SELECT {_REQUEST_COLUMNS} FROM sessions WHERE path = ?"
             rows = db.execute(query, (os.fsencode(path),)).fetchall()
-            return from_requests(Requests._make(rows[0])) if rows else None
+            return from_requests(Requests._make(rows[0]), prices) if rows else None
 
         return self._attempt(read)
 

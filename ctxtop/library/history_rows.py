@@ -3,15 +3,19 @@
 import os
 import zlib
 from collections.abc import Iterable
+from itertools import repeat
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 
-from ctxtop.model import Totals, Usage
+from ctxtop.model import Request, Totals, Usage
+from ctxtop.pricing.table import Prices
 from ctxtop.report.fleet import SessionSummary, TopFinding
 from ctxtop.report.fleet_record import Charge, Saved, SessionRecord, Spent, Sum
+
+T = TypeVar("T", Spent, Sum, Saved)
 
 # Named here rather than taken from the classes, so that a new field cannot change the format unseen.
 _SUMMARY = (
@@ -96,11 +100,11 @@ def from_row(row: Row) -> Entry:
     record = SessionRecord(
         summary=summary,
         repository=row.repository,
-        outputs=dict(orjson.loads(row.outputs)),
+        outputs=orjson.loads(row.outputs),
         ceded=frozenset(orjson.loads(row.ceded)),
-        spent=tuple(map(Spent._make, orjson.loads(row.spent))),
-        sums=tuple(map(Sum._make, orjson.loads(row.sums))),
-        saved=tuple(map(Saved._make, orjson.loads(row.saved))),
+        spent=_rows(Spent, row.spent),
+        sums=_rows(Sum, row.sums),
+        saved=_rows(Saved, row.saved),
         prompt_at=fields["prompt_at"] and tuple(fields["prompt_at"]),
     )
     return Entry(record, row.sources, row.analysed, row.priced)
@@ -108,17 +112,29 @@ def from_row(row: Row) -> Entry:
 
 def to_requests(charges: Iterable[Charge]) -> Requests:
     usage_row = attrgetter(*_USAGE)
-    text = _json([(*charge[:-1], [usage_row(usage) for usage in charge.usages]) for charge in charges])
+    text = _json(
+        [
+            (r.id, r.timestamp, model, turn, r.complete, [*map(usage_row, r.usages)])
+            for r, model, turn in charges
+        ]
+    )
     return Requests(text, _checksum([text]))
 
 
-def from_requests(stored: Requests) -> list[Charge]:
+def from_requests(stored: Requests, prices: Prices) -> list[Charge]:
     if _checksum([stored.requests]) != stored.requests_checksum:
         raise ValueError("wrong checksum")
-    return [
-        Charge._make((*fields, tuple(Usage(**dict(zip(_USAGE, usage, strict=True))) for usage in usages)))
-        for *fields, usages in orjson.loads(stored.requests)
-    ]
+    charges = []
+    for id, timestamp, model, is_turn, complete, rows in orjson.loads(stored.requests):
+        usages = tuple(Usage(**dict(zip(_USAGE, row, strict=True))) for row in rows)
+        request = Request(id, timestamp, usages, prices.cost(usages, timestamp), complete)
+        charges.append(Charge(request, model, is_turn))
+    return charges
+
+
+def _rows(kind: type[T], text: str) -> tuple[T, ...]:
+    """Quicker than `_make`, whose check of the length the checksum has made needless."""
+    return tuple(map(tuple.__new__, repeat(kind), orjson.loads(text)))
 
 
 def _checksum(texts: Iterable[str], checksum: int = 0) -> int:

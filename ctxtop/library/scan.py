@@ -6,19 +6,20 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from ctxtop.ledger.context import Context
+from ctxtop.ledger.totals import total
 from ctxtop.library.discovery import SessionFile, discover
+from ctxtop.library.forks import Forks
 from ctxtop.library.history import History
 from ctxtop.library.history_rows import Entry, Requests, Row, from_row, to_row
 from ctxtop.library.stamps import Stamps
 from ctxtop.report.fleet import SessionSummary
 from ctxtop.report.fleet_owners import cessions
-from ctxtop.report.fleet_record import SessionRecord
-from ctxtop.report.fleet_spend import spend, totals_of
+from ctxtop.report.fleet_record import Charge, SessionRecord, Spent
+from ctxtop.report.fleet_spend import days_of, spend
 from ctxtop.transcript.head import labels_at
 
 _SAVE_EVERY = 0.5
@@ -56,7 +57,7 @@ def scan(
     The largest sessions go first, which keeps every core busy to the end, unless `newest_first`.
     """
     with closing(History(history)) as store:
-        order = attrgetter("modified" if newest_first else "size")
+        order = _newest if newest_first else _largest
         scanning = _Scan(context, store, order, on_progress, cancelled)
         return scanning.run(roots, previous.entries if previous else {})
 
@@ -66,7 +67,7 @@ class _Scan:
         self,
         context: Context,
         history: History,
-        order: Callable[[SessionFile], float],
+        order: Callable[[SessionFile, Forks], tuple[float, ...]],
         on_progress: Callable[[Progress], None],
         cancelled: Callable[[], bool],
     ) -> None:
@@ -92,7 +93,10 @@ class _Scan:
                 stale.append(file)
         self._total = sum(file.size for file in stale)
         self._report(*(entry.record for entry in self._entries.values()))
-        self._read({file: self._ceded_before(file.path) for file in stale})
+        if stale:
+            forks = Forks(files.values(), self._entries)
+            stale.sort(key=lambda file: self._order(file, forks), reverse=True)
+            self._read(stale, forks.likely_ceded)
 
         gone = [entry for path, entry in stored.items() if path not in files and _is_gone(path)]
         deleted = self._repriced(gone) if self._context.settings.keep_deleted else []
@@ -103,7 +107,7 @@ class _Scan:
             if ceded[path] != entry.record.ceded and len(ceded[path]) < len(entry.record.outputs)
         }
         self._total += sum(file.size for file in again)
-        self._read(again)
+        self._read(sorted(again, key=lambda file: -file.size), again.__getitem__)
         found = (*self._on_disk(files), *deleted)
         records = tuple(self._ceding(record, ceded[record.summary.path]) for record in found)
         return Survey(records, (*self._history.notices, *self._problem_notices()), self._entries)
@@ -114,28 +118,24 @@ class _Scan:
             file, entry.record.summary
         )
 
-    def _ceded_before(self, path: Path) -> frozenset[str]:
-        """The best guess at what a session cedes, which spares a growing fork its second reading."""
-        return self._entries[path].record.ceded if path in self._entries else frozenset()
-
     def _on_disk(self, files: Mapping[Path, SessionFile]) -> list[SessionRecord]:
         return [self._entries[path].record for path in files if path in self._entries]
 
     def _report(self, *records: SessionRecord) -> None:
         self._on_progress(Progress(self._done, self._total, tuple(record.summary for record in records)))
 
-    def _read(self, ceding: Mapping[SessionFile, frozenset[str]]) -> None:
-        if not ceding or self._cancelled():
+    def _read(self, files: list[SessionFile], ceded: Callable[[SessionFile], frozenset[str]]) -> None:
+        if not files or self._cancelled():
             return
         from ctxtop.library.reading import Job, read
         from ctxtop.library.workers import Workers, can_fork, cores
 
-        jobs = [Job(file, ceding[file]) for file in sorted(ceding, key=self._order, reverse=True)]
-        small = sum(file.size for file in ceding) < (_WORTH_FORKING if can_fork() else _WORTH_SPAWNING)
+        jobs = (Job(file, ceded(file)) for file in files)
+        small = sum(file.size for file in files) < (_WORTH_FORKING if can_fork() else _WORTH_SPAWNING)
         work = partial(read, self._context, self._stamps)
         unsaved: list[tuple[Row, Requests]] = []
         saved_at = time.monotonic()
-        with closing(Workers(work, 0 if small else min(cores(), len(jobs)))) as workers:
+        with closing(Workers(work, 0 if small else min(cores(), len(files)))) as workers:
             try:
                 for (file, _), result in workers.run(jobs, self._cancelled):
                     self._done += file.size
@@ -158,10 +158,12 @@ class _Scan:
         stamp, records, changed = self._stamps.analysis, [], []
         for entry in gone:
             record, summary = entry.record, entry.record.summary
-            if entry.priced != stamp and (charges := self._history.charges(summary.path)) is not None:
-                priced = partial(spend, charges, prices=self._context.prices, undated=summary.started)
-                summary = replace(summary, totals=totals_of(priced(())))
-                record = replace(record, summary=summary, spent=priced(record.ceded))
+            if (
+                entry.priced != stamp
+                and (charges := self._history.charges(summary.path, self._context.prices)) is not None
+            ):
+                summary = replace(summary, totals=total(charge.request for charge in charges))
+                record = replace(record, summary=summary, spent=self._spent(record, charges, record.ceded))
                 changed.append(to_row(entry._replace(record=record, priced=stamp)))
             summary = replace(summary, deleted=True, outdated=entry.analysed != stamp)
             records.append(replace(record, summary=summary))
@@ -174,16 +176,28 @@ class _Scan:
             return record
         if ceded.issuperset(record.outputs):
             return replace(record, ceded=ceded, spent=(), sums=(), saved=())
-        charges = self._history.charges(record.summary.path)
+        charges = self._history.charges(record.summary.path, self._context.prices)
         if charges is None:
             return record
-        spent = spend(charges, ceded, self._context.prices, record.summary.started)
-        return replace(record, ceded=ceded, spent=spent)
+        return replace(record, ceded=ceded, spent=self._spent(record, charges, ceded))
+
+    def _spent(
+        self, record: SessionRecord, charges: list[Charge], ceded: frozenset[str]
+    ) -> tuple[Spent, ...]:
+        return spend(charges, days_of(charges, ceded, record.summary.started), self._context.prices)
 
     def _problem_notices(self) -> list[str]:
         problems = sorted(self._problems.values())
         more = [f"{len(problems) - 3} more files could not be read"] if len(problems) > 4 else []
         return [f"skipped: {problem}" for problem in problems[: 3 if more else 4]] + more
+
+
+def _newest(file: SessionFile, forks: Forks) -> tuple[float, ...]:
+    return (file.modified,)
+
+
+def _largest(file: SessionFile, forks: Forks) -> tuple[float, ...]:
+    return forks.is_parent(file), file.size
 
 
 def _titled(entry: Entry) -> Entry:

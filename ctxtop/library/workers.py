@@ -10,8 +10,7 @@ import os
 import signal
 import sys
 import threading
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import redirect_stderr, suppress
 from multiprocessing.connection import wait
 from typing import Any, Generic, TypeVar
@@ -50,23 +49,24 @@ class Workers(Generic[Job, Result]):
                     process.start()
                 self._processes[ours] = process
 
-    def run(self, jobs: Sequence[Job], cancelled: Callable[[], bool]) -> Iterator[tuple[Job, Result | None]]:
-        """Starts the jobs in order and yields them as they end. None if a job's process died."""
-        waiting = deque(jobs)
+    def run(self, jobs: Iterable[Job], cancelled: Callable[[], bool]) -> Iterator[tuple[Job, Result | None]]:
+        """Takes a job only when a worker is free, and yields each as it ends: with None if that died."""
+        waiting = iter(jobs)
         busy: dict[Any, Job] = {}
-        ended: list[tuple[Job, Result | None]] = []
-        while (waiting or busy or ended) and not cancelled():
-            for pipe in [pipe for pipe in self._processes if pipe not in busy][: len(waiting)]:
-                busy[pipe] = waiting.popleft()
+        while self._processes and not cancelled():
+            idle = [pipe for pipe in self._processes if pipe not in busy]
+            for pipe, job in zip(idle, waiting, strict=False):
+                busy[pipe] = job
                 with suppress(OSError):  # a dead worker shows below, as the end of its pipe
-                    pipe.send(busy[pipe])
-            yield from ended
-            ended = []
-            if waiting and not self._processes:
-                job = waiting.popleft()
-                yield job, self._work(job)
-            for pipe in wait(list(busy), _CANCEL_CHECK) if busy else ():
-                ended.append((busy.pop(pipe), self._receive(pipe)))
+                    pipe.send(job)
+            if not busy:
+                return
+            for pipe in wait(list(busy), _CANCEL_CHECK):
+                yield busy.pop(pipe), self._receive(pipe)
+        for job in waiting:
+            if cancelled():
+                return
+            yield job, self._work(job)
 
     def close(self) -> None:
         for pipe in list(self._processes):

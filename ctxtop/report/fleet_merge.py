@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
+from itertools import chain
 from math import ceil, fsum
 from typing import TypeVar
 
@@ -144,27 +145,30 @@ def _rows(
 
 
 def _row(name: str, project: str, parts: Parts[Sum]) -> Row:
-    rows = _flat(parts)
-    growth = sorted(tokens for row in rows for tokens in row.growth)
+    _, _, _, times, tokens, token_turns, costs, _, _, growths, large = zip(*_flat(parts), strict=True)
+    growth = sorted(chain.from_iterable(growths))
     return Row(
         name=name,
-        count=sum(row.times for row in rows),
-        tokens=sum(row.tokens for row in rows),
-        token_turns=sum(row.token_turns for row in rows),
-        cost_usd=add_known(row.cost_usd for row in rows),
-        places=_costliest_first(_place(session, own) for session, own in parts),
+        count=sum(times),
+        tokens=sum(tokens),
+        token_turns=sum(token_turns),
+        cost_usd=add_known(costs),
+        places=_costliest_first([_place(session, own) for session, own in parts]),
         project=project,
         mean_tokens=sum(growth) / len(growth) if growth else None,
         p90_tokens=growth[ceil(len(growth) * 9 / 10) - 1] if growth else None,
-        large_results=sum(row.large_results for row in rows),
+        large_results=sum(large),
     )
 
 
 def _place(session: SessionSummary, rows: list[Sum]) -> Place:
-    if len(rows) == 1:
-        return Place(session, rows[0].thread, rows[0].turn, rows[0].times, rows[0].cost_usd)
-    worst = max(rows, key=lambda row: (row.cost_usd or 0, row.token_turns))
-    count, cost = sum(row.times for row in rows), add_known(row.cost_usd for row in rows)
+    worst, count, cost = rows[0], rows[0].times, rows[0].cost_usd
+    for row in rows[1:]:
+        count += row.times
+        if row.cost_usd is not None:
+            cost = (cost or 0) + row.cost_usd
+        if (row.cost_usd or 0, row.token_turns) > (worst.cost_usd or 0, worst.token_turns):
+            worst = row
     return Place(session, worst.thread, worst.turn, count, cost)
 
 
@@ -179,17 +183,10 @@ def _remedies(table: dict[str, Parts[Saved]]) -> Iterator[Remedy]:
 
 def _remedy(name: str, parts: Parts[Saved]) -> Remedy:
     rows = _flat(parts)
-    saving = Saving(
-        sum(row.token_turns for row in rows),
-        add_known(row.gross_usd for row in rows),
-        add_known(row.eager_usd for row in rows),
-        add_known(row.net_usd for row in rows),
-    )
-    places = (
-        Place(session, None, None, 1, add_known(row.net_usd for row in own))
-        for session, own in parts
-        if any(row.token_turns or row.net_usd for row in own)
-    )
+    *_, token_turns, gross, eager, net = zip(*rows, strict=True)
+    saving = Saving(sum(token_turns), add_known(gross), add_known(eager), add_known(net))
+    moved = [(session, [r.net_usd for r in own if r.token_turns or r.net_usd]) for session, own in parts]
+    places = [Place(session, None, None, 1, add_known(amounts)) for session, amounts in moved if amounts]
     current = next((own[0] for session, own in parts if not session.outdated), rows[0])
     return Remedy(name, current.setting, current.risk, saving, _costliest_first(places))
 

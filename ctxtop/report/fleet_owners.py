@@ -11,7 +11,7 @@ def cessions(records: Sequence[SessionRecord]) -> dict[Path, frozenset[str]]:
     """For each session, the requests that count for another one.
 
     A request goes to the holder with its largest output, then to the session that began first, then
-    to the one that ended first: a fork begins with its parent and usually outlasts it.
+    to the one with fewer turns: a fork begins with its parent, and usually outgrows it.
     """
     shared = _shared(records)
     held = [(record, ids) for record in records if (ids := shared.intersection(record.outputs))]
@@ -44,11 +44,11 @@ def _shared(records: Sequence[SessionRecord]) -> set[str]:
     return shared
 
 
-def _seniority(record: SessionRecord, copies: list[SessionRecord]) -> tuple[float, float, str, int, str]:
+def _seniority(record: SessionRecord, copies: list[SessionRecord]) -> tuple[float, int, str, int, str]:
     """Copies of one session rank together, the fullest first, so that it stays one session."""
     return (
         min(copy.summary.started for copy in copies),
-        max(copy.summary.ended for copy in copies),
+        max(copy.summary.turns for copy in copies),
         record.summary.id,
         -len(record.outputs),
         str(record.summary.path),

@@ -7,21 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ctxtop.model import Risk, Usage
+from ctxtop.model import Request, Risk
 from ctxtop.report.fleet import SessionSummary
 
 Kind = Literal["category", "tool", "file", "command", "rule", "miss"]
 
 
 class Charge(NamedTuple):
-    """One request, with all that pricing it again needs."""
-
-    id: str
-    timestamp: float | None
+    request: Request
     model: str
+    """Known even where no usage was reported."""
     is_turn: bool
-    complete: bool
-    usages: tuple[Usage, ...]
 
 
 class Spent(NamedTuple):

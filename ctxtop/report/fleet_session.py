@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple
+from operator import attrgetter
 
 from ctxtop import rules
 from ctxtop.ledger.context import Context
@@ -11,12 +11,13 @@ from ctxtop.model import Finding, Session, Thread
 from ctxtop.report.fleet import SessionSummary, TopFinding
 from ctxtop.report.fleet_merge import add_known
 from ctxtop.report.fleet_record import Charge, Saved, SessionRecord
-from ctxtop.report.fleet_spend import day_of, spend
+from ctxtop.report.fleet_spend import days_of, spend
 from ctxtop.report.fleet_sums import sums_of
 from ctxtop.report.savings import price_parts
 from ctxtop.settings import Settings
 
 _TREND_POINTS = 32
+_FIGURES = attrgetter("token_turns", "gross_usd", "eager_usd", "net_usd")
 
 
 def reduce(
@@ -32,25 +33,18 @@ def reduce(
     requests = requests_of(session)
     models = {turn.request.id: turn.model for thread in session.threads for turn in thread.turns}
     charges = [
-        Charge(
-            id=request.id,
-            timestamp=request.timestamp,
-            model=request.usages[0].model if request.usages else models.get(request.id, ""),
-            is_turn=request.id in models,
-            complete=request.complete,
-            usages=request.usages,
-        )
-        for request in requests
+        Charge(r, r.usages[0].model if r.usages else models.get(r.id, ""), r.id in models) for r in requests
     ]
-    times = [charge.timestamp for charge in charges if charge.timestamp is not None] or [modified]
+    times = [request.timestamp for request in requests if request.timestamp is not None] or [modified]
     summary = _summary(session, findings, min(times), max(times))
-    days = {charge.id: day_of(charge, summary.started) for charge in charges if charge.id not in ceded}
+    outputs = {request.id: output_of(request) for request in requests}
+    days = days_of(charges, ceded, summary.started)
     record = SessionRecord(
         summary=summary,
         repository=repository,
-        outputs={request.id: output_of(request) for request in requests},
-        ceded=ceded,
-        spent=spend(charges, ceded, context.prices, summary.started),
+        outputs=outputs,
+        ceded=ceded.intersection(outputs),
+        spent=spend(charges, days, context.prices),
         sums=sums_of(session, findings, days, repository),
         saved=tuple(_saved(session, context.settings, days)),
     )
@@ -112,6 +106,6 @@ def _top_finding(findings: Sequence[Finding]) -> TopFinding | None:
 def _saved(session: Session, settings: Settings, days: Mapping[str, str]) -> Iterator[Saved]:
     for day, savings in price_parts(session, settings, days).items():
         for lever in savings.levers:
-            yield Saved(day, "lever", lever.lever, lever.setting, lever.risk, *astuple(lever.saving))
+            yield Saved(day, "lever", lever.lever, lever.setting, lever.risk, *_FIGURES(lever.saving))
         for tier in savings.tiers:
-            yield Saved(day, "tier", tier.tier, None, None, *astuple(tier.saving))
+            yield Saved(day, "tier", tier.tier, None, None, *_FIGURES(tier.saving))

@@ -1,8 +1,9 @@
 """A session's requests, priced and summed by day and model. It needs no transcript."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import astuple
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import replace
+from operator import attrgetter
 
 from ctxtop.ledger.totals import Tally
 from ctxtop.model import Request, Totals
@@ -11,59 +12,46 @@ from ctxtop.report.days import local_day
 from ctxtop.report.fleet_record import Charge, Spent
 
 _PICO = 1e12
+_FIELDS = attrgetter(*Spent._fields[Spent._fields.index("requests") :])
 
 
-def day_of(charge: Charge, undated: float) -> str:
-    return local_day(undated if charge.timestamp is None else charge.timestamp).isoformat()
+def days_of(charges: Iterable[Charge], ceded: Container[str], undated: float) -> dict[str, str]:
+    """The day of each request that is not ceded. `undated` is the time taken for one that has none."""
+    return {
+        request.id: local_day(undated if request.timestamp is None else request.timestamp).isoformat()
+        for request, _, _ in charges
+        if request.id not in ceded
+    }
 
 
-def spend(
-    charges: Iterable[Charge], ceded: Collection[str], prices: Prices, undated: float
-) -> tuple[Spent, ...]:
-    """`undated` is the time taken for a request that has none."""
-    tallies: dict[tuple[str, str], Tally] = defaultdict(Tally)
+def spend(charges: Iterable[Charge], days: Mapping[str, str], prices: Prices) -> tuple[Spent, ...]:
+    """An advisor's pass is its own model's spend, though not a request of its own."""
+    requests: dict[tuple[str, str], Tally] = defaultdict(Tally)
+    passes: dict[tuple[str, str], Tally] = defaultdict(Tally)
     turns: Counter[tuple[str, str]] = Counter()
-    passes: list[tuple[str, str, Request]] = []
-    names: dict[str, str] = {}
+    for request, model, is_turn in charges:
+        if day := days.get(request.id):
+            main, *others = _by_usage(request, prices) if len(request.usages) > 1 else (request,)
+            requests[day, model].add(main)
+            turns[day, model] += is_turn
+            for other in others:
+                passes[day, other.usages[0].model].add(other)
 
-    def name(model: str) -> str:
-        if model not in names:
-            known = prices.model(model)
-            names[model] = known.id if known else model or "unknown"
-        return names[model]
+    def row(day: str, model: str, turns: int, tally: Tally) -> Spent:
+        known = prices.model(model)
+        return Spent(day, known.id if known else model or "unknown", turns, *_FIELDS(tally.totals()))
 
-    for charge in charges:
-        if charge.id not in ceded:
-            day = day_of(charge, undated)
-            main, *others = _shares(charge, prices)
-            key = (day, name(charge.model))
-            tallies[key].add(main)
-            turns[key] += charge.is_turn
-            passes += [(day, name(other.usages[0].model), other) for other in others]
-    rows = [Spent(*key, turns[key], *astuple(tally.totals())) for key, tally in tallies.items()]
-    return (*rows, *_pass_rows(passes))
+    uncounted = (row(*key, 0, tally) for key, tally in passes.items())
+    return (
+        *(row(*key, turns[key], tally) for key, tally in requests.items()),
+        *(spent._replace(requests=0, unpriced_requests=0, incomplete_requests=0) for spent in uncounted),
+    )
 
 
-def _shares(charge: Charge, prices: Prices) -> list[Request]:
-    """The request, less an advisor's passes, and then those: they are another model's spend."""
-    id, timestamp, usages = charge.id, charge.timestamp, charge.usages
-    cost = prices.cost(usages, timestamp)
-    if len(usages) < 2:
-        return [Request(id, timestamp, usages, cost, charge.complete)]
-    return [
-        Request(id, timestamp, (u,), None if cost is None else prices.cost((u,), timestamp), charge.complete)
-        for u in usages
-    ]
-
-
-def _pass_rows(passes: list[tuple[str, str, Request]]) -> Iterator[Spent]:
-    """Tokens and dollars, but no further requests."""
-    tallies: dict[tuple[str, str], Tally] = defaultdict(Tally)
-    for day, model, request in passes:
-        tallies[day, model].add(request)
-    for key, tally in tallies.items():
-        row = Spent(*key, 0, *astuple(tally.totals()))
-        yield row._replace(requests=0, unpriced_requests=0, incomplete_requests=0)
+def _by_usage(request: Request, prices: Prices) -> Iterator[Request]:
+    for usage in request.usages:
+        cost = None if request.cost_usd is None else prices.cost([usage], request.timestamp)
+        yield replace(request, usages=(usage,), cost_usd=cost)
 
 
 def totals_of(rows: Iterable[Spent]) -> Totals:

@@ -18,6 +18,9 @@ from ctxtop.report.projects import spelled
 _LONGEST_NAME = 200
 """A tool's name is the model's own text, and can be garbage of any length."""
 
+_Carried = list[tuple[str, int, float | None]]
+"""Each day with its token-turns and their cost."""
+
 
 def sums_of(
     session: Session, findings: Sequence[Finding], days: Mapping[str, str], repository: str
@@ -104,7 +107,9 @@ class _ThreadSums:
         calls: dict[str, tuple[Call, list[Block]]] = {}
         for block in (*self._thread.blocks, *self._thread.pending):
             if call := block.call:
-                calls.setdefault(call.id, (call, []))[1].append(block)
+                _, sent = calls.setdefault(call.id, (call, []))
+                if block.spans:
+                    sent.append(block)
         for call, blocks in calls.values():
             self._add_call(call, blocks)
 
@@ -129,37 +134,45 @@ class _ThreadSums:
             entry.charge(token_turns, cost, self._thread.id, turn)
 
     def _add_call(self, call: Call, blocks: list[Block]) -> None:
-        sent = [block for block in blocks if block.spans]
-        entered = sent[0].first_turn if sent else len(self._days) + 1
-        day, turn = self._days[max(entered - 2, 0)], min(entered, len(self._days))
-        results = [block for block in sent if block.category == "tool_result"]
-        tool = call.tool[:_LONGEST_NAME]
-        names: list[tuple[Kind, str]] = [("tool", tool)]
+        """`blocks` are those of the call that have been sent."""
+        entered = blocks[0].spans[0].first_turn if blocks else len(self._days) + 1
+        day, turn = self._days[entered - 2 if entered > 1 else 0], min(entered, len(self._days))
+        growth, results = 0, []
+        for block in blocks:
+            growth += block.tokens
+            if block.category == "tool_result":
+                results.append(block)
+        carried = self._carried(blocks)
+        tool = self._add_use("tool", call.tool[:_LONGEST_NAME], day, turn, growth, carried)
+        if tool and blocks:
+            tool.growth.append(growth)
+            tool.large_results += growth > LARGE_RESULT and any(b.tokens > LARGE_RESULT for b in results)
         if call.shell and call.shell.program:
-            names.append(("command", call.shell.program[:_LONGEST_NAME]))
-        self._add_blocks(names, sent, day, turn, 1)
-        if day and sent:
-            entry = self._book[day, "tool", tool]
-            entry.growth.append(sum(block.tokens for block in sent))
-            entry.large_results += sum(block.tokens > LARGE_RESULT for block in results)
-        if call.action == "read" and call.paths:
-            read = [block for block in results if not (block.content and block.content.failed)]
-            if read:
-                files: list[tuple[Kind, str]] = [("file", self._file(p)) for p in dict.fromkeys(call.paths)]
-                self._add_blocks(files, read, day, turn, len(files))
+            self._add_use("command", call.shell.program[:_LONGEST_NAME], day, turn, growth, carried)
+        if call.action == "read" and (read := [b for b in results if not (b.content and b.content.failed)]):
+            paths = dict.fromkeys(call.paths)
+            for path in paths:
+                tokens = sum(block.tokens for block in read) // len(paths)
+                self._add_use("file", self._file(path), day, turn, tokens, self._carried(read, len(paths)))
 
-    def _add_blocks(
-        self, names: list[tuple[Kind, str]], blocks: list[Block], called: str | None, turn: int, ways: int
-    ) -> None:
-        """Each name takes one of `ways` equal shares of the blocks, as the files of one `cat` do."""
-        if called:
-            tokens = sum(block.tokens for block in blocks)
-            for kind, name in names:
-                entry = self._book[called, kind, name]
-                entry.times += 1
-                entry.tokens += tokens // ways
-                if entry.turn is None:
-                    entry.charge(0, self._carry.of(0, 1, 0), self._thread.id, turn)
+    def _add_use(
+        self, kind: Kind, name: str, called: str | None, turn: int, tokens: int, carried: _Carried
+    ) -> _Entry | None:
+        """Returns the entry of the day of the call, unless that turn counts elsewhere."""
+        for day, token_turns, cost in carried:
+            self._book[day, kind, name].charge(token_turns, cost, self._thread.id, turn)
+        if not called:
+            return None
+        entry = self._book[called, kind, name]
+        entry.times += 1
+        entry.tokens += tokens
+        if entry.turn is None:
+            entry.charge(0, self._carry.of(0, turn, turn), self._thread.id, turn)
+        return entry
+
+    def _carried(self, blocks: list[Block], ways: int = 1) -> _Carried:
+        """One of `ways` equal shares, as each file of one `cat` takes."""
+        found = []
         for day, first, last in self._runs:
             token_turns, cost = 0, None
             for block in blocks:
@@ -168,8 +181,8 @@ class _ThreadSums:
                     if (carried := self._carry.of(size / ways, start, end)) is not None:
                         cost = (cost or 0.0) + carried
             if token_turns:
-                for kind, name in names:
-                    self._book[day, kind, name].charge(token_turns // ways, cost, self._thread.id, turn)
+                found.append((day, token_turns // ways, cost))
+        return found
 
     def _file(self, path: str) -> str:
         """The same file has the same name in every worktree."""

@@ -158,6 +158,39 @@ class TestDeleted:
         assert orphan not in [session.summary.path for session in report.sessions]
 
 
+class TestVersionOne:
+    """The file was written by ctxtop 0.1.0 from built transcripts. It must never be made again."""
+
+    @pytest.fixture
+    def old(self, tmp_path):
+        return Path(shutil.copy(Path(__file__).with_name("history-v1.sqlite"), tmp_path))
+
+    def test_its_sums_are_read(self, old):
+        with closing(History(old)) as stored:
+            report = sum_up([entry.record for entry in stored.entries().values()], Scope())
+        assert stored.notices == []
+        assert astuple(report.totals) == pytest.approx((16, 0, 785, 335_538, 170_398, 0.909604, 6, 0))
+        assert [day.name for day in report.days] == ["2026-12-01", "2026-12-02", "2026-12-03"]
+        assert {s.summary.id: (s.totals.requests, s.shared_requests) for s in report.sessions} == {
+            "parent": (8, 0), "fork": (2, 6), "unpriced": (6, 0),
+        }  # fmt: skip
+        assert astuple(report.files[0])[:5] == ("src/client.py", 2, 8_000, 48_000, pytest.approx(0.024))
+        assert (report.tools[0].name, report.tools[0].p90_tokens) == ("Bash", 12_064)
+        assert named(report.findings)["firehose"].count == 3
+        cap = named(report.levers)["bash-cap"]
+        assert (cap.setting, cap.risk, cap.saving.token_turns) == (512, "low", 117_368)
+
+    @posix_only
+    def test_its_requests_are_repriced_and_new_sessions_join_it(self, old, folder):
+        prices = {"home-grown-9": {"input": 0, "output": 1_000_000, "read": 0}}
+        busy().write(folder)
+        assert survey(folder, old).notices == ()
+        report = fleet(Path("/invented/claude"), old, prices=prices)
+        grown = named(report.models)["home-grown-9"].totals
+        assert (report.totals.unpriced_requests, report.outdated_sessions) == (0, 3)
+        assert grown.cost_usd == pytest.approx(grown.output_tokens)
+
+
 def overwrite(path, at, data):
     with open(path, "r+b") as file:
         file.seek(at)

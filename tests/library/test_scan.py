@@ -71,7 +71,7 @@ def test_claude_codes_own_window_setting_is_followed(claude_dir, history):
     assert survey(claude_dir, history).records[0].summary.gauge == 150_000
 
 
-def test_a_growing_fork_is_read_once_and_a_copy_never_twice(tmp_path, history, monkeypatch):
+def test_a_fork_and_a_copy_are_each_read_once(tmp_path, history, monkeypatch):
     parent = busy("parent")
     parent.write(tmp_path)
     parent.write(tmp_path / "copy")
@@ -80,12 +80,25 @@ def test_a_growing_fork_is_read_once_and_a_copy_never_twice(tmp_path, history, m
     child.write(tmp_path)
     read = reads(monkeypatch)
     survey(tmp_path, history)
-    assert sorted(read) == ["child", "child", "parent", "parent"]
+    assert sorted(read) == ["child", "parent", "parent"]
     read.clear()
     child.idle(1)
     child.write(tmp_path)
     assert fleet(tmp_path, history).turns == 8
     assert read == ["child"]
+
+
+def test_a_fork_that_was_not_foreseen_is_read_again(tmp_path, monkeypatch):
+    parent = busy("parent")
+    parent.write(tmp_path)
+    child = fork(parent, "child")
+    del child.rows[:3]
+    child.idle(3)
+    child.write(tmp_path)
+    read = reads(monkeypatch)
+    report = fleet(tmp_path)
+    assert sorted(read) == ["child", "child", "parent"]
+    assert (report.turns, sum(row.count for row in report.tools)) == (9, 8)
 
 
 def test_only_the_roots_asked_for_count_and_own(tmp_path, history):

@@ -1,3 +1,4 @@
+import itertools
 import os
 import subprocess
 import sys
@@ -26,9 +27,9 @@ def test_a_job_that_kills_its_worker_costs_no_other_job():
 
 
 def test_cancelling_does_not_wait_for_a_job():
-    before, checks = set(psutil.Process(os.getpid()).children()), iter([False, True])
+    before, checks = set(psutil.Process(os.getpid()).children()), itertools.count()
     with closing(Workers(time.sleep, 1)) as workers:
-        assert list(workers.run([3600], checks.__next__)) == []
+        assert list(workers.run([3600], lambda: next(checks) > 0)) == []
     left = set(psutil.Process(os.getpid()).children()) - before
     assert all("resource_tracker" in " ".join(process.cmdline()) for process in left)
 
