@@ -71,14 +71,14 @@ def _flaky_retry() -> Story:
     work.routine(32)
     work.do(work.bash("docker compose logs worker", texts.log(rng, "worker", 480)))
     work.routine(50)
-    work.do(client)
+    work.do(client, work.read("src/scheduler.py", 480), work.read("src/transport.py", 440))
     while not recorder.compactions:
         work.routine(1)
 
     work.routine(8)
     work.do(client)
     work.routine(12)
-    work.do(work.read("src/carrier_rates.py", 720))
+    work.do(work.read("src/carrier_rates.py", 1_250))
     work.fill_to(110_000)
     work.reply("The jitter was unseeded. Shall I cap the delay too?", "Yes, at 30 seconds.", 74 * _MINUTE)
     work.fill_to(165_000)
@@ -145,7 +145,9 @@ def _earlier_days() -> list[Story]:
         (_PARCEL, "Add customs forms to labels", 1.1, 70),
         (_TIDEPOOL, "Speed up the gallery", 2.2, 36),
         (_GRIDLIGHT, "Backfill tariffs for March", 4.0, 50),
+        (_TIDEPOOL, "Move coupons to the new API", 5.1, 64),
         (_PARCEL, "Split the carrier adapters", 7.1, 90),
+        (_GRIDLIGHT, "Forecast the evening peak", 8.0, 44),
         (_PARCEL, "Upgrade the queue library", 10.9, 30),
     ):
         branch = "-".join(title.lower().split()[:2])

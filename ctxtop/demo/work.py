@@ -7,6 +7,9 @@ from ctxtop.demo import texts
 from ctxtop.demo.recorder import Json, Recorder, Use
 
 _FILE_LINES = 1_800
+# How often it looks, changes, tests, searches and talks: while exploring, building and checking.
+_PHASES = ((16, 1, 0, 4, 1), (6, 9, 3, 1, 1), (1, 4, 8, 2, 2))
+_PHASE_STEPS = 24
 _FOLLOW_UPS = (
     "Good. Now do the same in {}.",
     "Is {} affected too?",
@@ -33,6 +36,8 @@ class Work:
     project: Project
     recorder: Recorder
     _read_up_to: dict[tuple[int, str], int] = field(default_factory=dict)
+    _file: str = ""
+    _steps: int = 0
 
     @classmethod
     def begin(cls, project: Project, title: str, branch: str, prompt: str, model: str) -> "Work":
@@ -48,14 +53,16 @@ class Work:
     def routine(self, turns: int) -> None:
         """Small, sensible steps, in bursts on one file after another."""
         steps = (self._look, self._change, self._test, self._search, self._talk)
-        file = self.rng.choice(self.project.files)
-        for step in self.rng.choices(steps, (9, 7, 3, 2, 1), k=turns):
-            file = self.rng.choice(self.project.files) if self.rng.random() < 0.4 else file
-            step(file)
+        for _ in range(turns):
+            if not self._file or self.rng.random() < 0.4:
+                self._file = self.rng.choice(self.project.files)
+            weights = _PHASES[self._steps // _PHASE_STEPS % len(_PHASES)]
+            self._steps += 1
+            self.rng.choices(steps, weights)[0](self._file)
 
     def fill_to(self, tokens: int) -> None:
         while self.recorder.size < tokens:
-            self.routine(2)
+            self.routine(1)
 
     def do(self, *uses: Use) -> None:
         thinking = self.rng.choice((0, 0, 0, 0, 120, 260, 480, 900))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from ctxtop.model import Block, Category, Event, Thread
 
-_PUT_BACK: tuple[Category, ...] = ("summary", "memory", "injected", "system", "tools", "startup")
+# The last reply and its results can be preserved without having been sent before.
+_PRESERVED: tuple[Category, ...] = ("reply", "thinking", "tool_input", "tool_result")
 _SAME_LINES = 0.5
 """A read counts as a repeat if this share of its lines had been lost."""
 
@@ -43,7 +44,7 @@ class Compaction:
     lost: Part
     kept: Part
     put_back: Part
-    """The summary, and what the client added again."""
+    """The summary, and what the client added again. Older clients do not record all of that."""
     read_again: Part
     """Up to the next compaction."""
 
@@ -67,9 +68,8 @@ def examine(thread: Thread, turn: int) -> Compaction | None:
             stayed += [(block, remains)] if remains else []
             left += [(block, size - remains)] if size > remains else []
     entered = [thread.blocks[at] for at in thread.turns[turn - 1].entered] if sent else thread.pending
-    put_back = [block for block in entered if block.category in _PUT_BACK]
-    # The last reply and its results can be preserved without having been sent before.
-    stayed += [(b, b.tokens) for b in entered if b.category not in (*_PUT_BACK, "user", "unexplained")]
+    stayed += [(block, block.tokens) for block in entered if block.category in _PRESERVED]
+    put_back = [block for block in entered if block.category not in (*_PRESERVED, "user")]
     lost = list(_not_replaced(left, put_back))
     until = next((later for later in compactions(thread) if later > turn), now + 1)
     again = _read_again(
@@ -90,7 +90,9 @@ def examine(thread: Thread, turn: int) -> Compaction | None:
 
 def _not_replaced(left: list[tuple[Block, int]], put_back: list[Block]) -> Iterator[tuple[Block, int]]:
     """An instruction file that left and came straight back was not lost."""
-    copies = Counter((block.kind, block.name) for block in put_back if block.category != "summary")
+    copies = Counter(
+        (block.kind, block.name) for block in put_back if block.category not in ("summary", "unexplained")
+    )
     for block, tokens in left:
         if copies[block.kind, block.name] > 0:
             copies[block.kind, block.name] -= 1

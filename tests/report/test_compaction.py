@@ -64,3 +64,11 @@ def test_before_the_next_request(compacted):
 
 def test_a_turn_with_no_compaction(compacted):
     assert examine(compacted.thread(), 2) is None
+
+
+def test_files_that_the_client_put_back_without_a_record_are_unexplained(compacted):
+    compacted.size += 15_000
+    compacted.reply()
+    done = examine(compacted.thread(), 5)
+    assert sum(labels(done.put_back, "unexplained").values()) > 10_000
+    assert done.kept.tokens + done.put_back.tokens == sum(done.after)

@@ -1,6 +1,7 @@
 """The subagents screen."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.screen import Screen
@@ -10,6 +11,7 @@ from ctxtop.draw.columns import Column, number
 from ctxtop.draw.gauge import gauge
 from ctxtop.draw.line import Line, wrap
 from ctxtop.draw.phrases import about, about_dollars
+from ctxtop.model import Session
 from ctxtop.report.agents import Agent, agent_tree
 from ctxtop.report.session import SessionReport
 from ctxtop.tui.widgets.box import Border
@@ -42,10 +44,10 @@ class AgentList(ListBox[Agent]):
             number("≈returned", 9, _returned),
             number("cost", 7, lambda a: units.dollars(a.totals.cost_usd), style="bold"),
         ]
-        self.show(report)
+        self.show(report.session, agent_tree(report.session))
 
-    def show(self, report: SessionReport) -> None:
-        self._session, self._tree = report.session, agent_tree(report.session)
+    def show(self, session: Session, tree: list[Agent]) -> None:
+        self._session, self._tree = session, tree
         self.reload()
 
     def load(self) -> Sequence[Agent]:
@@ -148,4 +150,5 @@ class AgentsScreen(Screen[None]):
         yield KeyBar({"back": "back", "help": "help", "quit": "quit"})
 
     def report_changed(self, report: SessionReport) -> None:
-        self.list.show(report)
+        session = report.session
+        self.list.shell.quick.submit("agents", partial(agent_tree, session), partial(self.list.show, session))

@@ -1,6 +1,7 @@
 """The compaction screen."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.screen import Screen
@@ -12,7 +13,7 @@ from ctxtop.draw.line import Line, join, shorten, wrap
 from ctxtop.draw.palette import SWATCHES
 from ctxtop.draw.phrases import about
 from ctxtop.model import Thread
-from ctxtop.report.compaction import Item, Part, compactions, examine
+from ctxtop.report.compaction import Compaction, Item, Part, compactions, examine
 from ctxtop.report.session import SessionReport
 from ctxtop.tui.widgets.box import Border
 from ctxtop.tui.widgets.keybar import KeyBar
@@ -40,16 +41,20 @@ class CompactionList(TabbedList[Item]):
         super().__init__()
         self._columns: list[Column[Item]] = [
             Column("what", 14, self._kind),
-            Column("", 12, lambda item, width: [(shorten(item.label, width), "")], grow=3),
+            Column("", 28, lambda item, width: [(shorten(item.label, width), "")], grow=3),
             number("blocks", 6, lambda item: f"{len(item.blocks):,}", need=2, style="dim"),
             number("tokens", 7, self._tokens),
-            Column("", 12, self._meter, need=1, grow=2),
+            Column("", 8, self._meter, need=1, grow=2),
         ]
-        self.show(thread, turn)
-
-    def show(self, thread: Thread, turn: int) -> None:
         self.thread, self.turn = thread, turn
-        self._turns, self._compaction = compactions(thread), examine(thread, turn)
+        self._show(examine(thread, turn))
+
+    def study(self, thread: Thread, turn: int) -> None:
+        self.thread, self.turn = thread, turn
+        self.shell.quick.submit("compaction", partial(examine, thread, turn), self._show)
+
+    def _show(self, compaction: Compaction | None) -> None:
+        self._turns, self._compaction = compactions(self.thread), compaction
         self.reload()
 
     def load(self) -> Sequence[Item]:
@@ -101,10 +106,10 @@ class CompactionList(TabbedList[Item]):
             self.shell.inspect_block(self.thread, self.selected.blocks[0])
 
     def do_previous_compaction(self) -> None:
-        self.show(self.thread, max((turn for turn in self._turns if turn < self.turn), default=self.turn))
+        self.study(self.thread, max((turn for turn in self._turns if turn < self.turn), default=self.turn))
 
     def do_next_compaction(self) -> None:
-        self.show(self.thread, min((turn for turn in self._turns if turn > self.turn), default=self.turn))
+        self.study(self.thread, min((turn for turn in self._turns if turn > self.turn), default=self.turn))
 
     def _part(self, tab: str) -> Part:
         done = self._compaction
@@ -141,4 +146,4 @@ class CompactionScreen(Screen[None]):
     def report_changed(self, report: SessionReport) -> None:
         for thread in report.session.threads:
             if thread.id == self.list.thread.id and thread is not self.list.thread:
-                self.list.show(thread, self.list.turn)
+                self.list.study(thread, self.list.turn)

@@ -65,7 +65,7 @@ class ExportBox(ListBox[str]):
         name = self.file_name
         while cells(name) > max(width - 12, 1):
             name = "…" + name[2:]
-        file = [*fit(self.hint("filter", "file"), 10), (name, "@filter"), (" " * self.typing, "reverse")]
+        file = [*fit(self.hint("filter", "name"), 10), (name, "@filter"), (" " * self.typing, "reverse")]
         redact = [
             *fit(self.hint("redact", "redact"), 10),
             ("on: placeholders for all names", "good @redact") if self.redacted else ("off", "dim @redact"),

@@ -35,7 +35,7 @@ class PlaceList(ListBox[Place]):
         self._subject, self._places = subject, places
         top = max((place.cost_usd or 0 for place in places), default=0) or 1
         self._columns: list[Column[Place]] = [
-            Column("session", 16, _title, grow=3),
+            Column("session", 26, _title, grow=3),
             Column("project", 14, lambda p, _: project_cell(p.session.project), need=1),
             number("day", 10, lambda p: str(local_day(p.session.ended)), need=3, style="dim"),
             number("count", 6, lambda p: f"{p.count:,}" if p.count else "", need=4),

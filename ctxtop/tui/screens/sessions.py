@@ -8,7 +8,7 @@ from textual.screen import Screen
 
 from ctxtop.draw import columns, units
 from ctxtop.draw.columns import Column, number
-from ctxtop.draw.gauge import gauge, sparkline
+from ctxtop.draw.gauge import gauge, legend, sparkline
 from ctxtop.draw.line import Line, join, spread, wrap
 from ctxtop.draw.look import heat
 from ctxtop.draw.phrases import about_dollars, duration
@@ -21,7 +21,7 @@ from ctxtop.tui.widgets.box import Border
 from ctxtop.tui.widgets.keybar import KeyBar
 from ctxtop.tui.widgets.listbox import ListBox
 
-_MARKS = {"live": ("●", "good"), "waiting": ("○", "warn"), "ended": (" ", "")}
+_MARKS = {"live": ("●", "good"), "waiting": ("◐", "warn"), "ended": (" ", "")}
 _ORDERS: dict[str, Callable[[SessionSummary], float]] = {
     "live": lambda s: ("ended", "waiting", "live").index(s.liveness),
     "cost": lambda s: s.totals.cost_usd or 0,
@@ -34,7 +34,7 @@ _LIVENESS_TICKS = 5
 
 
 class SessionList(ListBox[SessionSummary]):
-    """Every session, the running ones first and then the newest: ● is working, and ○ waits for you.
+    """Every session, the running ones first and then the newest: ● is working, and ◐ waits for you.
 
     The gauge is its window now, and the trend its window over all turns. The cost is at list price,
     with its subagents. The filter looks at the project, title, branch, model, id, state and finding.
@@ -48,10 +48,12 @@ class SessionList(ListBox[SessionSummary]):
         self._sessions: list[SessionSummary] = []
         self._chosen = False
         self._ticks = 0
-        self._columns: list[Column[SessionSummary]] = [
+
+    def _columns(self, width: int) -> list[Column[SessionSummary]]:
+        return [
             Column("", 1, lambda s, _: [_MARKS[s.liveness]]),
             Column("project", 12, lambda s, _: project_cell(s.project), need=1),
-            Column("title", 18, lambda s, _: [(title_of(s), "")], grow=3),
+            Column("title", 18 if width < 90 else 28, lambda s, _: [(title_of(s), "")], grow=3),
             Column("window", 8, self._gauge, need=2, grow=1),
             Column("full", 4, _fullness, right=True),
             number("size", 6, lambda s: "≈" * s.estimated + units.tokens(s.size), need=7),
@@ -95,10 +97,10 @@ class SessionList(ListBox[SessionSummary]):
         self._chosen = True
 
     def header(self, width: int) -> list[Line]:
-        return [columns.heading(self._columns, width)] if self.items else []
+        return [columns.heading(self._columns(width), width)] if self.items else []
 
     def row(self, item: SessionSummary, width: int) -> list[Line]:
-        return [columns.row(self._columns, item, width)]
+        return [columns.row(self._columns(width), item, width)]
 
     def footer(self, width: int, height: int) -> list[Line]:
         session = self.selected
@@ -110,6 +112,7 @@ class SessionList(ListBox[SessionSummary]):
             units.count(session.subagents, "subagent") if session.subagents else "",
             f"peak {units.tokens(session.peak)} of {units.tokens(session.gauge)}",
         ]
+        make_up = [self._gauge(session, width), join(legend(session.composition, self.look), width=width)]
         found: Line = []
         if top := session.top_finding:
             found = [(f"▲ {top.rule}", "warn"), (f" ×{top.count} ", "dim"), (about_dollars(top.cost_usd), "")]
@@ -117,6 +120,7 @@ class SessionList(ListBox[SessionSummary]):
             [("─" * width, "faint")],
             [(title_of(session), "bold"), ("  " + " · ".join(filter(None, place)), "dim")],
             spread([(" · ".join(filter(None, facts)), "dim")], found, width),
+            *(make_up if height >= 24 else ()),
         ]
 
     def empty(self, width: int) -> list[Line]:
@@ -165,7 +169,8 @@ def _fullness(session: SessionSummary, width: int) -> Line:
 
 
 def _trend(session: SessionSummary, width: int) -> Line:
-    return [(sparkline(session.trend, width), "edge")]
+    # The room above the peak keeps one row's trend apart from the next one's.
+    return [(sparkline(session.trend, width, max(session.trend, default=0) * 4 / 3), "dim")]
 
 
 def _finding(session: SessionSummary, width: int) -> Line:

@@ -2,11 +2,12 @@
 
 from ctxtop.draw.line import Line
 from ctxtop.report.fleet import SessionSummary
+from ctxtop.report.projects import repository
 from ctxtop.transcript.paths import basename
 
 
 def project_cell(folder: str) -> Line:
-    return [(basename(folder) or folder, "accent")]
+    return [(basename(repository(folder)) or folder, "accent")]
 
 
 def title_of(session: SessionSummary) -> str:

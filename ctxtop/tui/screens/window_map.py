@@ -33,7 +33,7 @@ class MapBox(Box):
         self.map = window_map(thread, self.turn, report.findings)
         tiles = self.map.tiles
         self.cursor = max(range(len(tiles)), key=lambda at: tiles[at].tokens, default=0)
-        self.zoomed = False
+        self.zoomed = self.map.size < thread.window.gauge / 2
         self._across, self._down, self._per_cell = 1, 1, 1.0
         self._token: float | None = None
         """Where in the selected block the cursor is, so that moving down and up keeps its column."""
@@ -92,7 +92,12 @@ class MapBox(Box):
 
     def _details(self, tile: Tile, width: int) -> list[Line]:
         block = tile.block
-        name: Line = [(tool_of(block), f"{block.category} bold"), (f" {subject_of(block)}", "")]
+        name: Line = [
+            self._filled(self.cursor),
+            (" ", ""),
+            (tool_of(block), f"{block.category} bold"),
+            (f" {subject_of(block)}", ""),
+        ]
         size = about(tile.tokens, block.basis == "measured")
         facts: Line = [(size, "bold"), (f" since turn {block.first_turn:,}", "dim")]
         found = [

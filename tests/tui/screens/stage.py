@@ -54,7 +54,7 @@ class Stage(Shell):
         """Until the screen shows this text, or this function returns something true."""
         deadline = time.monotonic() + 20
         while not (condition() if callable(condition) else condition in self.text):
-            assert time.monotonic() < deadline, self.text
+            assert time.monotonic() < deadline and not self._exception, self.text
             await self.pilot.pause(0.01)
 
     async def survives_every_size(self):

@@ -33,5 +33,6 @@ async def test_a_new_subagent_appears_and_can_be_ordered_by_size():
     async with staged(AgentsScreen(delegating())) as app:
         assert "This session has no subagents." in app.text
         app.screen.report_changed(delegating(5_000, 40_000))
+        await app.until("40.1k")
         await app.press("o", "o", "enter")
         assert app.asked == [("session", "a1", None)]

@@ -36,7 +36,8 @@ async def test_the_size_after_is_an_estimate_until_a_request_follows():
     report = report_of(t)
     async with staged(CompactionScreen(report, report.session.main, 4)) as app:
         await app.press(">")
-        assert "before turn 6" in app.text and "manual" in app.text and "≈" in app.line("after ")
+        await app.until("manual")
+        assert "before turn 6" in app.text and "≈" in app.line("after ")
         t.reply()
         app.screen.report_changed(report_of(t))
-        assert " 22k " in app.line("after ")
+        await app.until(lambda: " 22k " in app.line("after "))
