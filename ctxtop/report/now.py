@@ -52,7 +52,7 @@ class Outlook:
     cache: Cache | None
     """None if the provider does not cache."""
     compact_usd: float | None
-    """What compacting now adds, before any of it is won back."""
+    """What compacting now costs: the summary, the new cache, and reading files again."""
     payback_turns: int | None
     """None if the model is unpriced, or compacting would free too little."""
     advice: Advice
@@ -113,8 +113,8 @@ def _seconds_left(last: Turn, now: float | None) -> float | None:
     return min(max(last.started + last.ttl - now, 0.0), last.ttl)
 
 
-def _compacting(bill: Bill, head: int, kept: int) -> tuple[float | None, int | None]:
-    """What it adds, and the turn by which that is won back, on the same terms as compact-earlier."""
+def _compacting(bill: Bill, head: int, kept: int) -> tuple[float, int | None]:
+    """What it costs, and the turn by which that is won back, on the same terms as compact-earlier."""
     small = kept + TERMS.summary + TERMS.restored
 
     def warm(size: int) -> float:
@@ -122,11 +122,10 @@ def _compacting(bill: Bill, head: int, kept: int) -> tuple[float | None, int | N
         return bill.cost(size, cached, cached)
 
     first = bill.cost(small, min(head, bill.read), small if bill.cached else 0)
-    extra = bill.compacting(TERMS, bill.size, bill.read, small) + first - bill.paid
-    each_turn = warm(bill.size) - warm(small)
-    if each_turn <= 0:
-        return None, None
-    return max(0.0, extra + each_turn), max(1, 1 + ceil(extra / each_turn))
+    cost = bill.compacting(TERMS, bill.size, bill.read, small) + first - warm(small)
+    # Going on has its own cost in the first turn: writing what is pending, or all of a lapsed cache.
+    spared, each_turn = bill.paid - warm(bill.size), warm(bill.size) - warm(small)
+    return cost, max(1, ceil((cost - spared) / each_turn)) if each_turn > 0 else None
 
 
 def _near(size: int, compact_at: int | None, ahead: Forecast | None) -> bool:

@@ -48,6 +48,13 @@ def test_compacting_pays_back_in_the_turn_that_the_replay_says():
     assert pull(t, "compact-earlier", dial=dial).net_usd > 0
 
 
+def test_on_a_lapsed_cache_compacting_costs_more_and_pays_back_sooner():
+    t = grown(300_000, ttl="1h")
+    warm, cold = look(t), look(t, after=4_000)
+    assert cold.compact_usd > warm.compact_usd > 0
+    assert cold.payback_turns == 1 < warm.payback_turns
+
+
 @pytest.mark.parametrize(
     ("tokens", "after", "advice", "because"),
     [
