@@ -49,6 +49,10 @@ class Prices:
             if normalise(name) not in self._rows:
                 raise SettingsError(f"aliases.{alias}", f"names {name}, which is not a known model")
 
+    @property
+    def ids(self) -> list[str]:
+        return list(self._rows)
+
     def model(self, model: str) -> ModelInfo | None:
         name = self._name(model)
         row = self._rows.get(name)

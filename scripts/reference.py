@@ -1,0 +1,111 @@
+"""Fill the manual's tables from the code. Each stands between `<!-- generated: NAME -->` and `<!-- end -->`.
+
+python -m scripts.reference [--check]
+"""
+
+import argparse
+import re
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from ctxtop.cli.dispatch import COMMANDS, build_parser
+from ctxtop.levers import LEVERS
+from ctxtop.pricing.table import Prices
+from ctxtop.rules import RULES
+from ctxtop.tui.keys import ACTIONS
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+MARKS = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+HOOKS = ("guard", "statusline")  # these have no argparse parser
+
+
+def table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    headings = list(headings)
+    yield f"| {' | '.join(headings)} |"
+    yield "|" + "---|" * len(headings)
+    for row in rows:
+        yield "| " + " | ".join(str(cell).replace("|", "\\|") for cell in row) + " |"
+
+
+def rules() -> Iterator[str]:
+    yield from table(
+        ["Rule", "Spots"], ((f"[`{name}`](#{name})", rule.summary) for name, rule in RULES.items())
+    )
+    for name, rule in RULES.items():
+        yield f"\n### {name}\n"
+        thresholds = ", ".join(f"`{key} = {value}`" for key, value in rule.thresholds.items())
+        for heading, text in {**rule.sections, "Thresholds": thresholds}.items():
+            yield textwrap.fill(
+                f"- **{heading}:** {text}", 120, subsequent_indent="  ", break_on_hyphens=False
+            )
+
+
+def levers() -> Iterator[str]:
+    rows = []
+    for name, lever in LEVERS.items():
+        dial = lever.dial
+        setting = None if dial is None else dial.stops[-1] if dial.resolve else dial.default
+        default = "" if dial is None else f"{dial.unit} ({dial.default})"
+        rows.append((f"`{name}`", default, lever.summary, lever.risk, lever.how(setting)))
+    return table(["Lever", "Dial (default)", "What it does", "Risk", "How to pull it"], rows)
+
+
+def keys() -> Iterator[str]:
+    rows = ((" ".join(f"`{k}`" for k in a.keys.split()), a.help, f"`{name}`") for name, a in ACTIONS.items())
+    return table(["Key", "Does", "Action"], rows)
+
+
+def commands() -> Iterator[str]:
+    for command in (None, *(name for name in COMMANDS if name not in HOOKS)):
+        parser = build_parser(command)
+        what = COMMANDS[command] if command else "the inspector"
+        yield f"\n## {parser.prog}\n\n{what[0].upper()}{what[1:]}.\n"
+        arguments = [action for action in parser._actions if action.dest != "help"]
+        yield from table(["Argument", "Meaning"], ((f"`{spelling(a)}`", a.help or "") for a in arguments))
+
+
+def spelling(action: argparse.Action) -> str:
+    value = action.metavar or "|".join(map(str, action.choices or ())) or action.dest.upper()
+    return f"{', '.join(action.option_strings)} {'' if action.nargs == 0 else value}".strip()
+
+
+def prices() -> Iterator[str]:
+    known, rows = Prices(), []
+    for model in known.ids:
+        rates, info = known.rates(model, None), known.model(model)
+        each = [rates.input, rates.output, rates.read, rates.write_5m, rates.write_1h] if rates else []
+        dollars = [f"{rate * 1e6:.4g}" for rate in each] or ["?"] * 5
+        rows.append((f"`{model}`", *dollars, f"{info.window:,}" if info else "?"))
+    yield f"Dollars for a million tokens, as of {known.as_of}.\n"
+    yield from table(["Model", "Input", "Output", "Cache read", "Write, 5m", "Write, 1h", "Window"], rows)
+
+
+TABLES: dict[str, Callable[[], Iterator[str]]] = {
+    f.__name__: f for f in (rules, levers, keys, commands, prices)
+}
+
+
+def filled(match: re.Match[str]) -> str:
+    return match[1] + "\n".join(TABLES[match[2]]()) + "\n" + match[3]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--check", action="store_true", help="change nothing, and fail if a page is out of date"
+    )
+    check = parser.parse_args().check
+    for page in sorted(DOCS.glob("*.md")):
+        old = page.read_text(encoding="utf-8")
+        if (new := MARKS.sub(filled, old)) == old:
+            continue
+        if check:
+            sys.exit(f"docs/{page.name} is out of date: run python -m scripts.reference")
+        page.write_text(new, encoding="utf-8", newline="\n")
+    print("The manual is current.")
+
+
+if __name__ == "__main__":
+    main()
