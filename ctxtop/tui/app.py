@@ -91,7 +91,7 @@ class Inspector(Shell):
         snapshot = self.feed.latest
         if snapshot and snapshot is not self.view.snapshot:
             self.view.take(snapshot)
-            self.call_after_refresh(self._painted)
+            self.call_after_refresh(self.feed.watch)
             self._ring()
 
     def found_nothing(self) -> None:
@@ -121,11 +121,6 @@ class Inspector(Shell):
         self._ring()
         if self.player and self.player.notice and self.player.notice not in self._errors:
             self.failed(self.player.notice)
-
-    def _painted(self) -> None:
-        """The gauge is out, so the slower work may begin."""
-        self.view.study()
-        self.feed.watch()
 
     def _view_changed(self) -> None:
         self.inspector.sync()

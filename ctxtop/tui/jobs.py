@@ -51,6 +51,10 @@ class Jobs:
         if self._thread.ident is None:
             self._thread.start()
 
+    def cancel(self, name: str) -> None:
+        with self._changed:
+            self._waiting.pop(name, None)
+
     def forget(self) -> None:
         """Drop all that waits, and the result of what is running."""
         with self._changed:

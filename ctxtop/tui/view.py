@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _SETTLE_SECONDS = 0.15
 """For a held key or a burst of lines to end."""
+_FRAME_SECONDS = 0.025
+"""For the gauge to be painted first."""
 _REST = 4
 """An analysis is followed by this many times its length of rest."""
 
@@ -105,13 +107,14 @@ class View:
         if self.cursor and self.cursor > turns:
             self.cursor = None
         self._changed()
+        self._study()
 
-    def study(self) -> None:
+    def _study(self) -> None:
         """Work out all that the gauge did not wait for."""
         if self.snapshot and self.snapshot.loaded == 1 and self._analysed is not self.snapshot.session:
             self._analysed = self.snapshot.session
             self._find_holders()
-            self._analyse(max(_SETTLE_SECONDS, self.whole.seconds * _REST) if self.whole else 0)
+            self._analyse(max(_SETTLE_SECONDS, self.whole.seconds * _REST) if self.whole else _FRAME_SECONDS)
             if self.cursor and self.earlier is None:
                 self._analyse_so_far()
 
@@ -161,7 +164,7 @@ class View:
             self._slow.submit("curve", work, partial(self._keep_curve, name))
 
     def _keep_curve(self, name: str, points: Curve) -> None:
-        self.curves[name] = points
+        self.curves = {**self.curves, name: points}
         self._changed()
 
     def _analyse(self, delay: float) -> None:
@@ -173,9 +176,11 @@ class View:
         assert self.snapshot
         if self.cursor:
             work = partial(_analysis, self.snapshot.session, self.thread, self.cursor, self.settings)
-            rest = self.whole.seconds if self.whole else 0
+            self._slow.cancel("earlier")
+            rest = min(self.whole.seconds, 1) if self.whole else 0
             self._slow.submit("earlier", work, self._keep_analysis, max(_SETTLE_SECONDS, rest))
         else:
+            self._slow.cancel("earlier")
             self._imagine()
 
     def _keep_analysis(self, analysis: Analysis) -> None:
@@ -204,10 +209,10 @@ class View:
             self._changed()
 
     def _find_holders(self) -> None:
-        marks = self.so_far.marks if self.so_far else NO_MARKS
-        self._quick.submit(
-            "holders", partial(self._holdings, self.thread, self.moment.turn, marks), self._hold
+        work = partial(
+            self._holdings, self.thread, self.moment.turn, self.so_far.marks if self.so_far else NO_MARKS
         )
+        self._quick.submit("holders", work, self._hold, _FRAME_SECONDS)
 
     def _holdings(self, thread: Thread, turn: int, marks: Marks) -> Holdings:
         """On the quick thread, which alone uses `_carry`."""

@@ -38,6 +38,16 @@ class ContextPane(Pane):
         self.graph = Graph(view)
         self._graph_top: int | None = None
 
+    def sources(self) -> tuple[object, ...]:
+        return (
+            self.view.snapshot,
+            self.view.cursor,
+            self.view.whole,
+            self.view.earlier,
+            self.view.holdings,
+            self.view.what_if,
+        )
+
     def body(self, width: int, height: int) -> list[Line]:
         self._graph_top = None
         if self.view.snapshot is None:

@@ -22,12 +22,19 @@ class _Row(NamedTuple):
     finding: Finding
     group: "FindingGroup | None"
     """Set on the row that stands for all of a rule's findings, whose worst is `finding`."""
+    tokens: int
+    cost_usd: float | None
+    earliest: int
+
+
+def _one(finding: Finding) -> _Row:
+    return _Row(finding, None, finding.tokens, finding.cost_usd, finding.turn)
 
 
 class FindingsPane(Pane, ListBox[_Row]):
     """Waste that ctxtop has spotted, a row for each rule, the costliest first.
 
-    Each has its tokens, what they have cost, the evidence and a fix. ▲ is certain; △ may yet be withdrawn.
+    Each has its tokens, what they have cost, the evidence and a fix. ▲ is certain; △ may have a good reason.
     Findings overlap, so their costs don't add up. Those that come after the selected turn are dimmed.
 
     Unfold a rule to see each of its findings. Opening one goes to its turn and shows the text at fault.
@@ -42,7 +49,10 @@ class FindingsPane(Pane, ListBox[_Row]):
         self._listed: Analysis | None = None
         self._unfolded: set[str] = set()
 
-    def sync(self) -> None:
+    def sources(self) -> tuple[object, ...]:
+        return self.view.whole, self.view.cursor, self.view.snapshot is None
+
+    def update(self) -> None:
         if self._listed is not self.view.whole:
             self._listed = self.view.whole
             self.reload()
@@ -53,11 +63,12 @@ class FindingsPane(Pane, ListBox[_Row]):
         rows: list[_Row] = []
         for group in self._listed.report.groups if self._listed else ():
             if self.needle:
-                rows += [_Row(f, None) for f in group.findings if self.matches(f.rule, f.subject, f.message)]
+                rows += [_one(f) for f in group.findings if self.matches(f.rule, f.subject, f.message)]
                 continue
-            rows.append(_Row(group.worst, group))
+            earliest = min(finding.turn for finding in group.findings)
+            rows.append(_Row(group.worst, group, group.tokens, group.cost_usd, earliest))
             if group.rule in self._unfolded and group.count > 1:
-                rows += [_Row(finding, None) for finding in group.findings]
+                rows += map(_one, group.findings)
         return rows
 
     def identity(self, item: _Row) -> Hashable:
@@ -70,8 +81,7 @@ class FindingsPane(Pane, ListBox[_Row]):
         self.place(max(at for at, row in enumerate(self.items) if row.finding is finding))
 
     def row(self, item: _Row, width: int) -> list[Line]:
-        finding, group = item
-        figures = group or finding
+        finding, group = item.finding, item.group
         indent = "" if group or self.needle else "  "
         count = f" ×{group.count:,}" if group and group.count > 1 else ""
         name: Line = [
@@ -80,7 +90,7 @@ class FindingsPane(Pane, ListBox[_Row]):
             (f" {finding.rule}", "bold" if group else ""),
             (count, ""),
         ]
-        right: Line = [(about(figures.tokens), ""), (units.dollars(figures.cost_usd).rjust(8), "bold")]
+        right: Line = [(about(item.tokens), ""), (units.dollars(item.cost_usd).rjust(8), "bold")]
         subject = shorten(finding.subject, width - width_of(name) - width_of(right) - 3)
         where = f"turn {finding.turn:,}" + (
             "" if finding.thread == self.view.thread.id else self._elsewhere(finding)
@@ -89,8 +99,7 @@ class FindingsPane(Pane, ListBox[_Row]):
             spread([*name, (f"  {subject}", "")], right, width),
             [(f"{indent}  {where} · ", "dim"), *sentence(finding.fix, "dim")],
         ]
-        earliest = min(f.turn for f in group.findings) if group and self.view.cursor else finding.turn
-        later = finding.thread == self.view.thread.id and earliest > self.view.turn
+        later = finding.thread == self.view.thread.id and item.earliest > self.view.turn
         return [restyle(line, "faded") for line in lines] if later else lines
 
     def footer(self, width: int, height: int) -> list[Line]:

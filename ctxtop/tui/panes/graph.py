@@ -9,6 +9,7 @@ from ctxtop.draw.look import Look
 from ctxtop.draw.phrases import EVENT_MARKS, finding_mark
 from ctxtop.model import Event
 from ctxtop.report.timeline import entered
+from ctxtop.tui.panes.pane import Sources
 from ctxtop.tui.view import View
 
 KINDS = ("total", "stacked", "added")
@@ -26,7 +27,7 @@ class Graph:
         self.axis = Axis(1, 1, 1)
         self._view = view
         self._drawn_for: tuple[object, ...] = ()
-        self._drawn_from: tuple[object, ...] = ()
+        self._sources = Sources()
         self._rows: list[Line] = []
 
     def next_kind(self) -> None:
@@ -50,10 +51,12 @@ class Graph:
         assert view.snapshot
         self.axis = self._panned(max(width - GUTTER, 1))
         conditions = (self.axis, self.kind, height, look)
-        sources = (view.snapshot.timeline, view.what_if, view.marks)
-        if conditions != self._drawn_for or list(map(id, sources)) != list(map(id, self._drawn_from)):
+        if (
+            self._sources.changed(view.snapshot.timeline, view.what_if, view.marks)
+            or conditions != self._drawn_for
+        ):
             self._rows = [*self._plot(height - 1, look), self._marks()]
-            self._drawn_for, self._drawn_from = conditions, sources
+            self._drawn_for = conditions
         cell = self.axis.cell(view.cursor or 0)
         if cell is None:
             return [merge(row) for row in self._rows]

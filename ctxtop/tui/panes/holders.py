@@ -53,10 +53,12 @@ class HoldersPane(Pane, ListBox[_Row]):
         self._open: dict[tuple[str, ...], bool] = {}
         self._whole: set[tuple[str, ...]] = set()
 
-    def sync(self) -> None:
-        if self._listed is not self.view.holdings:
-            self._listed = self.view.holdings
-            self.reload()
+    def sources(self) -> tuple[object, ...]:
+        return (self.view.holdings,)
+
+    def update(self) -> None:
+        self._listed = self.view.holdings
+        self.reload()
 
     def load(self) -> list[_Row]:
         if self._listed is None:

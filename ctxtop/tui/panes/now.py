@@ -34,12 +34,17 @@ class NowPane(Pane, Page):
 
     def __init__(self, view: View) -> None:
         super().__init__("now", view)
+        self.counting_down = False
+
+    def sources(self) -> tuple[object, ...]:
+        return self.view.snapshot, self.view.cursor
 
     def lines(self, width: int) -> list[Line]:
         view = self.view
         if view.snapshot is None:
             return []
         ahead = outlook(view.thread, view.turn, self.shell.clock())
+        self.counting_down = 0 < ((ahead.cache and ahead.cache.seconds_left) or 0) < _SECONDS_SHOWN + 10
         lines = [advice_word(ahead, view), *wrap(ahead.reason, width)]
         status = view.snapshot.session.status
         limits = status.rate_limits if status and view.cursor is None else ()

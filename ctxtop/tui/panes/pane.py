@@ -1,5 +1,6 @@
 """What the five panes have in common: the view that they show, and their titles."""
 
+from operator import is_
 from typing import TYPE_CHECKING, cast
 
 from ctxtop.draw.line import Line, join
@@ -13,12 +14,24 @@ _RAISED = str.maketrans("12345", "¹²³⁴⁵")
 _TABS = ("turns", "holders", "findings", "savings", "now")
 
 
+class Sources:
+    """Tells when any of some frozen values has been replaced, without comparing what is in them."""
+
+    def __init__(self) -> None:
+        self._values: tuple[object, ...] = ()
+
+    def changed(self, *values: object) -> bool:
+        before, self._values = self._values, values
+        return len(before) != len(values) or not all(map(is_, before, values))
+
+
 class Pane(Box):
     FOCUS_ON_CLICK = False  # the focus resizes a pane, which must wait until the click has found its row
 
     def __init__(self, id: str, view: View) -> None:
         super().__init__(id=id)
         self.view = view
+        self._sources = Sources()
 
     @property
     def inspector(self) -> "InspectorScreen":
@@ -28,8 +41,16 @@ class Pane(Box):
         super().clicked(x, y, double)
         self.inspector.show(self.id or "")
 
+    def sources(self) -> tuple[object, ...]:
+        """The parts of the view that it shows."""
+        raise NotImplementedError
+
     def sync(self) -> None:
-        """The view has changed."""
+        """The view has changed, though perhaps in nothing that this pane shows."""
+        if self._sources.changed(*self.sources()):
+            self.update()
+
+    def update(self) -> None:
         self.redraw()
 
     def hints(self, *hints: Line) -> list[Line]:

@@ -8,7 +8,7 @@ from ctxtop.draw.columns import Column, number
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, flow, join, restyle
 from ctxtop.draw.phrases import about_dollars, paragraph
-from ctxtop.levers import LEVERS, setting_of
+from ctxtop.levers import LEVERS
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.view import Analysis, View
 from ctxtop.tui.widgets.box import Border
@@ -45,12 +45,20 @@ class SavingsPane(Pane, ListBox[_Row]):
         super().__init__("savings", view)
         self._listed: Analysis | None = None
 
-    def sync(self) -> None:
-        if self._listed is not self.view.so_far:
-            self._listed = self.view.so_far
-            self.reload()
-        else:
-            self.redraw()
+    def sources(self) -> tuple[object, ...]:
+        view = self.view
+        return (
+            view.so_far,
+            view.pulled,
+            view.what_if_so_far,
+            view.settings,
+            view.curves,
+            view.snapshot is None,
+        )
+
+    def update(self) -> None:
+        self._listed = self.view.so_far
+        self.reload()
 
     def load(self) -> list[_Row]:
         if self._listed is None or not self._listed.report.savings.token_turns:
@@ -151,16 +159,16 @@ class SavingsPane(Pane, ListBox[_Row]):
     def _dialled(row: _Row) -> bool:
         return row.lever is not None and row.lever.setting is not None
 
-    def _setting(self, name: str) -> int | str | None:
+    def _setting(self, row: _Row) -> int | str | None:
         """Where the dial stands now, though the figures may still be those of where it stood."""
-        assert self.view.snapshot
-        return setting_of(name, self.view.settings, self.view.snapshot.session.main)
+        dial, turned = LEVERS[row.name].dial if row.lever else None, self.view.settings.dials.get(row.name)
+        return dial.parse(turned) if dial and turned is not None else row.lever.setting if row.lever else None
 
     def _turn_dial(self, direction: int) -> None:
-        name = self.items[self.cursor].name
-        dial, setting = LEVERS[name].dial, self._setting(name)
+        row = self.items[self.cursor]
+        dial, setting = LEVERS[row.name].dial, self._setting(row)
         if dial and setting is not None:
-            self.view.set_dial(name, dial.step(setting, direction))
+            self.view.set_dial(row.name, dial.step(setting, direction))
 
     def _columns(self) -> list[Column[_Row]]:
         figures: list[Column[_Row]]
@@ -177,9 +185,7 @@ class SavingsPane(Pane, ListBox[_Row]):
             ]
         return [
             Column("  lever", 17, self._label),
-            number(
-                "dial", 4, lambda row: _dial_text(row.name, self._setting(row.name)) if row.lever else "", 1
-            ),
+            number("dial", 4, lambda row: _dial_text(row.name, self._setting(row)) if row.lever else "", 1),
             *figures,
             Column(
                 "risk",
@@ -224,7 +230,7 @@ class SavingsPane(Pane, ListBox[_Row]):
         warning = paragraph(f"! Acting at once would lose {loss}.", width, "bad") * row.priced.loses_at_once
         if self._dialled(row):
             self.view.want_curve(row.name)
-        curve = flow(self._curve(row.name), width)
+        curve = flow(self._curve(row), width)
         how = row.lever.how if row.lever else f"{', '.join(row.members)}: replayed together."
         lines = warning + curve + paragraph(how, width, most=max(room - len(warning + curve), 1))
         summary = paragraph(LEVERS[row.name].summary, width, "bold") if row.lever else []
@@ -232,8 +238,8 @@ class SavingsPane(Pane, ListBox[_Row]):
         lines = summary + lines if len(summary + lines) <= room else lines
         return (lines + paragraph(reach, width, "dim", 1))[:room]
 
-    def _curve(self, name: str) -> list[Line]:
-        now = self._setting(name)
+    def _curve(self, row: _Row) -> list[Line]:
+        name, now = row.name, self._setting(row)
         return [
             [
                 (_dial_text(name, stop), "accent bold reverse" if stop == now else "dim"),

@@ -59,7 +59,10 @@ class TurnsPane(Pane, ListBox[int]):
             turns = [turn for turn in turns if word in timeline.words[turn - 1]]
         return sorted(turns, key=lambda n: -timeline.added[n - 1]) if self.order == "size" else turns
 
-    def sync(self) -> None:
+    def sources(self) -> tuple[object, ...]:
+        return self.view.snapshot, self.view.cursor, self.view.whole
+
+    def update(self) -> None:
         view = self.view
         if view.snapshot is None:
             self.items, self._listed = (), None
@@ -86,7 +89,7 @@ class TurnsPane(Pane, ListBox[int]):
         elif self.needle and self.items and self.turn not in self.items:
             self.move(len(self.items))
         else:
-            self.sync()
+            self.update()
 
     def header(self, width: int) -> list[Line]:
         return [columns.heading(self._columns(), width)] if self.items else []

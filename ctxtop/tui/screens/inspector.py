@@ -36,6 +36,7 @@ _NEED_A_TURN = (
     "next", "previous", "next_compaction", "previous_compaction", "graph", "zoom", "map",
 )  # fmt: skip
 _PAGE = 20
+_QUIET_TICKS = 5
 
 
 class _Places(Layout):
@@ -74,6 +75,7 @@ class InspectorScreen(Screen[None]):
         self.panes: dict[str, Pane] = {pane.id or "": pane for pane in panes}
         self._holder = _Panes(*panes)
         self._bar = KeyBar(_BAR)
+        self._ticks = 0
         self._arranged_as: Mode = "sides"
         self._arranged_for = (self.focus_id, self.nothing_found)
 
@@ -113,8 +115,11 @@ class InspectorScreen(Screen[None]):
                 pane.sync()
 
     def tick(self) -> None:
-        for canvas in (self.context, self.now, self._bar):
-            canvas.redraw()
+        """Most of what depends on the clock is in minutes, so most ticks can pass with no work."""
+        self._ticks += 1
+        if self.now.counting_down or self.shell.playing or self._ticks % _QUIET_TICKS == 0:
+            for canvas in (self.context, self.now, self._bar):
+                canvas.redraw()
 
     def show(self, name: str) -> None:
         """Give a pane the focus, and the place that goes with it."""
@@ -126,7 +131,8 @@ class InspectorScreen(Screen[None]):
             self._arranged_for = (name, self.nothing_found)
             self._holder._clear_arrangement_cache()
             self._holder.refresh(layout=True)
-            self.tick()
+            self.context.redraw()
+            self.now.redraw()
 
     def show_nothing(self) -> None:
         self.nothing_found = True
