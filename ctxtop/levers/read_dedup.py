@@ -4,34 +4,38 @@ It acts only when nothing wrote the file in between, and never on another range 
 never enters, so no cache is broken and nothing is lost.
 """
 
+from collections import Counter, defaultdict
+
 from ctxtop.levers.lever import Lever, Plan, Scene
-from ctxtop.model import Block
+from ctxtop.model import Block, Thread
 
 
 def apply(plan: Plan, scene: Scene, _: None) -> None:
-    copies: dict[tuple[tuple[str, ...], int], Block] = {}
-    written: dict[str, int] = {}
-    for block in scene.results:
-        call, content = block.call, block.content
-        if call is None or content is None:
-            continue
-        if call.shell and call.shell.writes:
-            written.update(dict.fromkeys(call.shell.writes, block.index))
-        if content.failed:
-            continue
-        if call.action in ("write", "edit"):
-            written.update(dict.fromkeys(call.paths, block.index))
-        elif call.action == "read" and call.paths:
-            copy = copies.get((call.paths, content.digest))
-            if (
-                copy
-                and plan.holds(copy, block.first_turn)
-                and copy.tokens_at(block.first_turn) >= copy.tokens
-                and all(written.get(path, -1) < copy.index for path in call.paths)
-            ):
+    for copy, *later in scene.shared(_same_reads):
+        for block in later:
+            if plan.holds(copy, block.first_turn) and copy.tokens_at(block.first_turn) >= copy.tokens:
                 plan.drop(block, block.first_turn, points_to=copy)
             else:
-                copies[call.paths, content.digest] = block
+                copy = block
+
+
+def _same_reads(thread: Thread) -> list[list[Block]]:
+    """Runs of reads that gave the same bytes of the same files, with no write to them in between."""
+    runs: dict[object, list[Block]] = defaultdict(list)
+    writes: Counter[str] = Counter()
+    for block in thread.blocks:
+        if block.category != "tool_result" or not (call := block.call) or not block.content:
+            continue
+        if call.shell and call.shell.writes:
+            writes.update(call.shell.writes)
+        if block.content.failed or not call.paths:
+            continue
+        if call.action == "read":
+            runs[call.paths, block.content.digest, *(writes[path] for path in call.paths)].append(block)
+        elif call.action in ("write", "edit"):
+            for path in call.paths:
+                writes[path] += 1
+    return [run for run in runs.values() if len(run) > 1]
 
 
 LEVER = Lever(

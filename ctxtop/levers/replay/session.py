@@ -21,6 +21,7 @@ class Replayer:
     def __init__(self, session: Session, settings: Settings, part_of: Callable[[str], str | None]) -> None:
         self.tapes = [Tape.of(thread) for thread in session.threads]
         self._scenes = [Scene(thread, settings) for thread in session.threads]
+        self._replayed: dict[object, tuple[Outcome, Outcome]] = {}
         self.parts: dict[str, list[tuple[int, slice]]] = {}
         """Each part's stretches, as a thread's position and a slice of its turns."""
         seen: set[str] = set()
@@ -33,10 +34,16 @@ class Replayer:
     def run(self, pulled: Mapping[str, Setting]) -> Outcomes:
         """These levers together."""
         outcomes = []
-        for scene, tape in zip(self._scenes, self.tapes, strict=True):
+        for position, (scene, tape) in enumerate(zip(self._scenes, self.tapes, strict=True)):
             planned = plan(scene, pulled.items())
-            at_once = replay(tape, planned, wait=False)
-            outcomes.append((at_once, replay(tape, planned, wait=True) if planned.edits else at_once))
+            # In most threads some of a tier's levers find nothing, so it repeats an earlier plan.
+            key = position, tuple(planned.cuts), planned.compaction, planned.ttl
+            known = self._replayed.get(key)
+            if known is None:
+                at_once = replay(tape, planned, wait=False)
+                waiting = replay(tape, planned, wait=True) if planned.edits else at_once
+                known = self._replayed[key] = at_once, waiting
+            outcomes.append(known)
         return outcomes
 
     def saving(self, outcomes: Outcomes, part: str) -> Saving:
