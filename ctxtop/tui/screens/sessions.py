@@ -1,6 +1,7 @@
 """The sessions screen."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from pathlib import Path
 
 from textual.app import ComposeResult
@@ -46,7 +47,7 @@ class SessionList(ListBox[SessionSummary]):
     def __init__(self) -> None:
         super().__init__()
         self._sessions: list[SessionSummary] = []
-        self._chosen = False
+        self._chosen = self._complete = False
         self._ticks = 0
 
     def _columns(self, width: int) -> list[Column[SessionSummary]]:
@@ -80,9 +81,14 @@ class SessionList(ListBox[SessionSummary]):
 
     def _gather(self) -> None:
         survey, roots = self.shell.survey, self.shell.roots
-        self._sessions = (
-            summaries(survey, roots) if survey else with_liveness(self.surveyor.arrived.values(), roots)
-        )
+        if survey:
+            listing = partial(summaries, survey, roots)
+        else:
+            listing = partial(with_liveness, list(self.surveyor.arrived.values()), roots)
+        self.shell.quick.submit("sessions", listing, partial(self._show, complete=survey is not None))
+
+    def _show(self, sessions: list[SessionSummary], complete: bool) -> None:
+        self._sessions, self._complete = sessions, complete
         self.reload()
 
     def load(self) -> Sequence[SessionSummary]:
@@ -126,7 +132,7 @@ class SessionList(ListBox[SessionSummary]):
     def empty(self, width: int) -> list[Line]:
         if self.needle:
             return super().empty(width)
-        if self.surveyor.progress:
+        if not self._complete:
             return []
         folders = ", ".join(map(str, self.shell.roots))
         return wrap(f"No sessions yet in {folders}. They appear here as they start.", width, "dim")

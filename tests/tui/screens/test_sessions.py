@@ -55,7 +55,7 @@ async def test_rows_and_keys_work_while_it_reads_and_leaving_cancels(three_sessi
 
     monkeypatch.setattr(surveyor, "scan", stuck)
     async with staged(SessionsScreen(), [three_sessions]) as app:
-        await app.until("25%")
+        await app.until(lambda: "25%" in app.text and listed(app))
         await app.press("enter", "escape")
         await app.until(gave_up.is_set)
         assert len(app.asked) == 1 and app.survey is None
