@@ -91,10 +91,10 @@ def _serve(work: Callable[[Any], Any], pipe: Any, inherited: list[Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for other in inherited:
         other.close()
-    # A job makes many objects that all die with it, so one collection after it does.
+    # A job makes many objects that all die with it, so one collection of the young ones after it does.
     gc.freeze()
     gc.disable()
     with suppress(EOFError, OSError):
         while True:
             pipe.send(work(pipe.recv()))
-            gc.collect()
+            gc.collect(0)
