@@ -88,5 +88,5 @@ def _is_home(folder: str, environ: Mapping[str, str]) -> bool:
 
 
 def _number(value: object) -> int | None:
-    digits = str(value).strip()
+    digits = str(value).strip().removesuffix(".0")
     return int(digits) or None if digits.isdecimal() and len(digits) < 10 else None

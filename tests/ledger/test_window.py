@@ -43,7 +43,7 @@ def test_the_table_goes_by_model_and_client(window, model, version, expected):
 @pytest.mark.parametrize(
     ("client", "environ", "expected"),
     [
-        ({"autoCompactWindow": 150 * K}, {}, (M, 150 * K, 117 * K)),
+        ({"autoCompactWindow": 150_000.0}, {}, (M, 150 * K, 117 * K)),
         ({"autoCompactWindow": 150 * K}, {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "120000"}, (M, 120 * K, 87 * K)),
         ({"env": {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "1000000"}}, {}, (M, M, 967 * K)),
         ({"modelSettings": {"claude-opus-5": {"autoCompactWindow": 300 * K}}}, {}, (M, 300 * K, 267 * K)),
