@@ -92,13 +92,17 @@ class CompactionList(TabbedList[Item]):
     def border(self) -> Border:
         done = self._compaction
         title = [self.heading("compaction"), [(f"before turn {self.turn:,}", "")]]
+        if done and done.event.cause:
+            title.append([("automatic" if done.event.cause == "auto" else done.event.cause, "dim")])
         cost: Line = []
-        if done:
-            title.append([({"auto": "automatic"}.get(done.event.cause or "", done.event.cause or ""), "dim")])
-            if done.rebuild:
-                cost = [("rebuilding the cache cost ", "dim"), (units.dollars(done.rebuild.cost_usd), "")]
-        steps = [*self.hint("previous_compaction", ""), *self.hint("next_compaction", "compactions")]
-        hints = [self.hint("inspect", "read"), self.tab_hint(), steps if len(self._turns) > 1 else []]
+        if done and done.rebuild:
+            cost = [("rebuilding the cache cost ", "dim"), (units.dollars(done.rebuild.cost_usd), "")]
+        hints = [
+            self.hint("inspect", "read"),
+            self.tab_hint(),
+            self.hint("previous_compaction", "earlier one") * any(turn < self.turn for turn in self._turns),
+            self.hint("next_compaction", "later one") * any(turn > self.turn for turn in self._turns),
+        ]
         return Border(title, self.list_hints(), hints, [cost])
 
     def do_inspect(self) -> None:
@@ -120,7 +124,7 @@ class CompactionList(TabbedList[Item]):
     def _kind(self, item: Item, width: int) -> Line:
         tool = "mcp" if item.tool.startswith("mcp__") else item.tool
         name = f"{tool} call" if item.category == "tool_input" else tool or SWATCHES[item.category].label
-        return [swatch(item.category, self.look), (f" {name}", item.category)]
+        return [swatch(item.category, self.look), (f" {name}", "")]
 
     def _tokens(self, item: Item) -> str:
         return about(item.tokens, all(block.basis == "measured" for block in item.blocks))

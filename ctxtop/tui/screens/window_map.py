@@ -54,10 +54,14 @@ class MapBox(Box):
 
     def border(self) -> Border:
         full = f"{units.tokens(self.map.size)} of {units.tokens(self.thread.window.gauge)}"
+        waste = [
+            self.hint("next", "next waste") if self.map.flagged else [],
+            self.hint("explain", "explain") if self.can("explain") else [],
+        ]
         return Border(
             [self.heading("map"), [(f"turn {self.turn:,}", "")], [(full, "dim")]],
             [self.hint("zoom", "zoom: " + ("used" if self.zoomed else "window"))],
-            [self.hint("inspect", "read"), self.hint("next", "next waste"), self.hint("explain", "explain")],
+            [self.hint("inspect", "read"), *waste],
             [[(f"a cell is {about(max(self._per_cell, 1))} tokens", "dim")]],
         )
 
