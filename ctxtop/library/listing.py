@@ -16,5 +16,6 @@ def summaries(survey: Survey, roots: Iterable[Path]) -> list[SessionSummary]:
 def with_liveness(sessions: Iterable[SessionSummary], roots: Iterable[Path]) -> list[SessionSummary]:
     """Those on disk, newest first by their last request: copying a folder changes its files' dates."""
     states = liveness(roots)
-    listed = (replace(s, liveness=states.get(s.id, "ended")) for s in sessions if not s.deleted)
+    on_disk = ((s, states.get(s.id, "ended")) for s in sessions if not s.deleted)
+    listed = (s if s.liveness == state else replace(s, liveness=state) for s, state in on_disk)
     return sorted(listed, key=lambda summary: -summary.ended)

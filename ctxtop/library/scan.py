@@ -88,7 +88,7 @@ class _Scan:
             known = [entry for entry in (stored.get(path), remembered.get(path)) if entry]
             current = [entry for entry in known if self._holds(entry, file)]
             if known:
-                self._entries[path] = _titled(current[0]) if current else known[0]
+                self._entries[path] = _titled((current or known)[0])
             if not current:
                 stale.append(file)
         self._total = sum(file.size for file in stale)
