@@ -3,10 +3,13 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import ceil
 from operator import attrgetter
 
 from ctxtop.model import Block, Finding, Thread
 from ctxtop.report.marks import marks_of
+
+FREE = -1
 
 # These lead the prompt whenever they entered it. A summary comes before the messages that it preserves.
 _LEADING = {"definition": 0, "system": 1, "startup": 1, "summary": 2}
@@ -28,6 +31,13 @@ class WindowMap:
     size: int
     flagged: int
     """The tokens of the tiles that have a finding."""
+
+    def cells(self, count: int, tokens_each: float) -> list[int]:
+        """The index of the tile in the middle of each cell, or `FREE`."""
+        cells: list[int] = []
+        for index, tile in enumerate(self.tiles):
+            cells += [index] * (ceil((tile.start + tile.tokens) / tokens_each - 0.5) - len(cells))
+        return (cells + [FREE] * count)[:count]
 
     def index_at(self, token: float) -> int | None:
         """Of the tile that holds this token; None in the free space."""

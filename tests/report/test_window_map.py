@@ -1,5 +1,5 @@
 from ctxtop import rules
-from ctxtop.report.window_map import window_map
+from ctxtop.report.window_map import FREE, window_map
 from ctxtop.settings import Settings
 from tests.builder import Transcript
 
@@ -20,6 +20,8 @@ def test_the_tiles_cover_each_prompt_exactly_with_the_summary_before_what_it_pre
         assert laid.size == turn.prompt_tokens
         for at, tile in enumerate(laid.tiles):
             assert laid.index_at(tile.start) == laid.index_at(tile.start + tile.tokens - 1) == at
+        middles = (laid.index_at((n + 0.5) * 37) for n in range(900))
+        assert laid.cells(900, 37) == [FREE if index is None else index for index in middles]
         assert laid.index_at(laid.size) is laid.index_at(-1) is None
     assert [tile.block.category for tile in laid.tiles] == ["startup", "summary", "tool_input", "tool_result"]
 

@@ -1,19 +1,23 @@
 """The map screen."""
 
+from itertools import groupby
+
 from textual.app import ComposeResult
 from textual.screen import Screen
 
 from ctxtop.draw import units
 from ctxtop.draw.gauge import legend, solid, swatch
-from ctxtop.draw.line import Line, Run, flow, merge, spread
+from ctxtop.draw.line import Line, Run, flow, spread
 from ctxtop.draw.phrases import about, finding_mark, sentence
 from ctxtop.model import Thread
 from ctxtop.report.session import SessionReport
 from ctxtop.report.timeline import subject_of, tool_of
-from ctxtop.report.window_map import Tile, window_map
+from ctxtop.report.window_map import FREE, Tile, window_map
 from ctxtop.tui.widgets.box import Border, Box
 from ctxtop.tui.widgets.keybar import KeyBar
 
+_LIMIT = FREE - 1
+"""In place of a tile's index: the cell where compaction fires."""
 _AXIS = 6
 """Cells for the count of tokens at the start of each row."""
 
@@ -50,7 +54,8 @@ class MapBox(Box):
         self._across, self._down = max(width - _AXIS, 1), max(height - len(below), 1)
         span = self.map.size if self.zoomed else max(self.map.size, self.thread.window.gauge)
         self._per_cell = span / (self._across * self._down)
-        return [self._row(y) for y in range(self._down)] + below
+        cells = self._cells(self._across * self._down)
+        return [self._row(y, cells) for y in range(self._down)] + below
 
     def border(self) -> Border:
         full = f"{units.tokens(self.map.size)} of {units.tokens(self.thread.window.gauge)}"
@@ -65,26 +70,29 @@ class MapBox(Box):
             [[(f"a cell is {about(max(self._per_cell, 1))} tokens", "dim")]],
         )
 
-    def _row(self, y: int) -> Line:
-        first = y * self._across
-        label = units.tokens(first * self._per_cell) if y % 2 == 0 else ""
-        cells = [self._cell(at) for at in range(first, first + self._across)]
+    def _row(self, y: int, cells: list[int]) -> Line:
+        label = units.tokens(y * self._across * self._per_cell) if y % 2 == 0 else ""
+        line: Line = [(f"{label:>{_AXIS - 1}} ", "dim")]
+        for index, run in groupby(cells[y * self._across : (y + 1) * self._across]):
+            glyph, style = self._glyph(index)
+            line.append((glyph * len(list(run)), style))
+        return line
+
+    def _cells(self, count: int) -> list[int]:
+        cells = self.map.cells(count, self._per_cell)
+        mark = int((self.thread.window.compact_at or 0) / self._per_cell)
+        if 0 < mark < count and cells[mark] == FREE:
+            cells[mark] = _LIMIT
         # A block smaller than a cell may cover the middle of none.
         tile = self.map.tiles[self.cursor]
-        if 0 <= (x := int((tile.start + tile.tokens / 2) / self._per_cell) - first) < self._across:
-            cells[x] = self._filled(self.cursor)
-        return [(f"{label:>{_AXIS - 1}} ", "dim"), *merge(cells)]
+        cells[int((tile.start + tile.tokens / 2) / self._per_cell)] = self.cursor
+        return cells
 
-    def _cell(self, at: int) -> Run:
-        index = self.map.index_at((at + 0.5) * self._per_cell)
-        if index is not None:
-            return self._filled(index)
-        limit = self.thread.window.compact_at
-        if limit and int(limit / self._per_cell) == at:
+    def _glyph(self, index: int) -> Run:
+        if index == _LIMIT:
             return "┃", "bad"
-        return "." if self.look.glyphs == "ascii" else "·", "faint"
-
-    def _filled(self, index: int) -> Run:
+        if index == FREE:
+            return "." if self.look.glyphs == "ascii" else "·", "faint"
         tile = self.map.tiles[index]
         category = tile.block.category
         if not solid(self.look):
@@ -97,7 +105,7 @@ class MapBox(Box):
     def _details(self, tile: Tile, width: int) -> list[Line]:
         block = tile.block
         name: Line = [
-            self._filled(self.cursor),
+            self._glyph(self.cursor),
             (" ", ""),
             (tool_of(block), f"{block.category} bold"),
             (f" {subject_of(block)}", ""),
