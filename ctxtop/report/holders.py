@@ -123,7 +123,7 @@ def _holder_name(block: Block) -> str:
 
 def _block_name(block: Block) -> str:
     if block.call and block.category in ("tool_input", "tool_result"):
-        return f"{tool_of(block)} {subject_of(block)}"
+        return subject_of(block) if block.call.shell else f"{tool_of(block)} {subject_of(block)}"
     return block.label
 
 

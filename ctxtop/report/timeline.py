@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ctxtop.model import Block, Event, Thread, Turn
 
 _LARGE = 2_000
-_FAME = {"summary": 4, "user": 3, "tool_input": 2, "tool_result": 2, "thinking": 0, "unexplained": 0}
+_FAME = {"summary": 5, "user": 3, "tool_input": 2, "tool_result": 2, "thinking": 0, "unexplained": 0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +54,12 @@ def entered(thread: Thread, turn: int) -> Sequence[Block]:
 
 
 def leading(blocks: Iterable[Block]) -> Block | None:
-    """The block by which people would know a turn: a large one, else what they typed, else a call."""
-    return max(
-        blocks,
-        key=lambda b: (_LARGE if b.tokens >= _LARGE else _FAME.get(b.category, 1), b.tokens),
-        default=None,
-    )
+    """The block by which people would know a turn: a summary, a large one, what they typed, or a call."""
+
+    def fame(block: Block) -> tuple[int, int]:
+        return max(_FAME.get(block.category, 1), 4 * (block.tokens >= _LARGE)), block.tokens
+
+    return max(blocks, key=fame, default=None)
 
 
 def tool_of(block: Block) -> str:

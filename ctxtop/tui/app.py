@@ -34,7 +34,14 @@ if TYPE_CHECKING:
 
 class Inspector(Shell):
     TITLE = "ctxtop"
-    CSS = "Toast { width: auto; min-width: 24; max-width: 90%; padding: 0 1; border-left: none; }"
+    CSS = """
+    Toast { width: auto; max-width: 90%; padding: 0 1; margin-top: 0; background: $background; }
+    Toast.-information { border: round $primary; }
+    Toast.-warning { border: round $warning; }
+    Toast.-error { border: round $error; }
+    .-ascii Toast.-information, .-ascii Toast.-warning, .-ascii Toast.-error { border: ascii $primary; }
+    SearchIcon { display: none; }
+    """
 
     def __init__(
         self,
@@ -48,6 +55,7 @@ class Inspector(Shell):
     ) -> None:
         """With no `path` it follows the newest session. The theme is remembered in `settings_file`."""
         super().__init__(context, roots, clock)
+        self.set_class(self.look.glyphs == "ascii", "-ascii", update=False)
         self.slow = Jobs(self.post, self.failed)
         self.view = View(context.settings, self.quick, self.slow, self._view_changed)
         self.inspector = InspectorScreen(self.view)

@@ -76,6 +76,7 @@ ACTIONS = {
 
 _SHOWN = {
     "up": "↑", "down": "↓", "left": "←", "right": "→", "escape": "esc", "pageup": "pgup", "pagedown": "pgdn",
+    "shift+tab": "s-tab",
 }  # fmt: skip
 _NAMED = r"up|down|left|right|pageup|pagedown|home|end|enter|escape|space|tab|backspace|delete|insert|f\d\d?"
 _KEY = re.compile(rf"\S|((ctrl|alt|shift)\+)*({_NAMED})|((ctrl|alt|shift)\+)+[a-z0-9]")

@@ -107,14 +107,14 @@ class ContextPane(Pane):
 
     def _welcome(self, width: int) -> list[Line]:
         folders = [line for root in self.shell.roots for line in wrap(str(root), width, "accent", indent=2)]
-        hint = "Start Claude Code, and its session appears here. For another folder, use --dir."
         return [
             [("No transcripts yet.", "bold"), ("  ", ""), *self.hint("demo", "plays a demo")],
             [],
             [("Watching:", "")],
             *folders,
             [],
-            *wrap(hint, width, "dim"),
+            *wrap("Start Claude Code, and its session appears here.", width, "dim"),
+            *wrap("For transcripts in another folder, run ctxtop --dir FOLDER.", width, "dim"),
         ]
 
     def _state(self) -> list[Line]:
@@ -128,11 +128,12 @@ class ContextPane(Pane):
                 [("paused" + (f" · {new:,} new" if new > 0 else ""), "warn")],
                 self.hint("follow", "follow"),
             ]
-        glyph, style = _STATES[view.snapshot.liveness]
+        state = "ended" if view.thread.finished else view.snapshot.liveness
+        glyph, style = _STATES[state]
         last = view.thread.turns[-1].request.timestamp if view.thread.turns else None
         silence = self.shell.clock() - last if last else 0
         ago = f" {duration(silence)} ago" if silence >= 60 else ""
-        return [[(f"{glyph} {view.snapshot.liveness}", style), (ago, "dim")]]
+        return [[(f"{glyph} {state}", style), (ago, "dim")]]
 
     def _headline(self, now: Moment, width: int) -> Line:
         view = self.view

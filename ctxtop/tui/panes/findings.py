@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from ctxtop.report.findings import FindingGroup
 
 
+_WHOLE_ROW = 6
+"""Where there is room, each row has two lines of evidence, two of its fix, and a blank one."""
+
+
 class _Row(NamedTuple):
     finding: Finding
     group: "FindingGroup | None"
@@ -42,7 +46,6 @@ class FindingsPane(Pane, ListBox[_Row]):
 
     edge = "edge-findings"
     filterable = True
-    row_height = 2
 
     def __init__(self, view: View) -> None:
         super().__init__("findings", view)
@@ -80,6 +83,10 @@ class FindingsPane(Pane, ListBox[_Row]):
         self.items = self.load()
         self.place(max(at for at, row in enumerate(self.items) if row.finding is finding))
 
+    def body(self, width: int, height: int) -> list[Line]:
+        self.row_height = _WHOLE_ROW if height >= len(self.items) * _WHOLE_ROW - 1 else 2
+        return super().body(width, height + (self.row_height == _WHOLE_ROW))
+
     def row(self, item: _Row, width: int) -> list[Line]:
         finding, group = item.finding, item.group
         indent = "" if group or self.needle else "  "
@@ -99,11 +106,16 @@ class FindingsPane(Pane, ListBox[_Row]):
             spread([*name, (f"  {subject}", "")], right, width),
             [(f"{indent}  {where} · ", "dim"), *sentence(finding.fix, "dim")],
         ]
+        if self.row_height == _WHOLE_ROW:
+            told = paragraph(f"{where.capitalize()}: {finding.message}", width - 4, "", 2)
+            told += paragraph(finding.fix, width - 4, "good", 4 - len(told))
+            lines[1:] = ([(f"{indent}  ", ""), *line] for line in told)
         later = finding.thread == self.view.thread.id and item.earliest > self.view.turn
         return [restyle(line, "faded") for line in lines] if later else lines
 
     def footer(self, width: int, height: int) -> list[Line]:
-        if self.selected is None or not (self.has_focus or height >= len(self.items) * 2 + 5):
+        roomy = self.has_focus or height >= len(self.items) * 2 + 5
+        if self.selected is None or not roomy or self.row_height == _WHOLE_ROW:
             return []
         finding, room = self.selected.finding, min(height // 3, 8)
         fix = paragraph(finding.fix, width, "good", max(room // 2, 1))

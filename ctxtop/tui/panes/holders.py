@@ -1,6 +1,7 @@
 """Pane 2, its other side: what is in the window at the selected turn."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from ctxtop.draw import columns, units
@@ -15,9 +16,9 @@ from ctxtop.tui.view import View
 from ctxtop.tui.widgets.box import Border
 from ctxtop.tui.widgets.listbox import ListBox
 
-_FIRST_FEW = 4
+_LEAST_SHOWN = 4
 _OPEN_SHARE = 0.1
-"""A category starts open if it holds this much of the window."""
+"""A category starts open if it holds this much of the window, or less in a tall pane."""
 _ORDERS: dict[str, Callable[[Holder], float]] = {
     "size": lambda holder: holder.tokens,
     "dead": lambda holder: holder.waste,
@@ -51,6 +52,8 @@ class HoldersPane(Pane, ListBox[_Row]):
         super().__init__("holders", view)
         self._listed: Holdings | None = None
         self._open: dict[tuple[str, ...], bool] = {}
+        self._few = _LEAST_SHOWN
+        """How many of a branch's children are listed until it is opened in full."""
         self._whole: set[tuple[str, ...]] = set()
 
     def sources(self) -> tuple[object, ...]:
@@ -59,6 +62,12 @@ class HoldersPane(Pane, ListBox[_Row]):
     def update(self) -> None:
         self._listed = self.view.holdings
         self.reload()
+
+    def body(self, width: int, height: int) -> list[Line]:
+        if self._few != (few := max(height // 4 - 1, _LEAST_SHOWN)):
+            self._few = few
+            self.relist()
+        return super().body(width, height)
 
     def load(self) -> list[_Row]:
         if self._listed is None:
@@ -128,21 +137,34 @@ class HoldersPane(Pane, ListBox[_Row]):
         self.reload()
 
     def _rows(self, holders: Sequence[Holder], depth: int, parent: Holder | None = None) -> Iterator[_Row]:
-        assert self._listed
-        ordered = sorted(holders, key=_ORDERS[self.order], reverse=True)
-        few = parent and depth == 1 and parent.key not in self._whole and not self.needle
-        shown = _FIRST_FEW if few and len(ordered) > _FIRST_FEW + 1 else len(ordered)
-        for holder in ordered[:shown]:
-            large = holder.tokens >= self._listed.tokens * _OPEN_SHARE and len(holder.children) > 1
-            by_default = depth == 0 and (
-                large or bool(self.needle) or (self.order == "dead" and holder.waste > 0)
+        shown, hidden = self._first_few(sorted(holders, key=_ORDERS[self.order], reverse=True), parent)
+        for holder in shown:
+            is_open = bool(holder.children) and self._open.get(
+                holder.key, depth == 0 and self._starts_open(holder)
             )
-            is_open = bool(holder.children) and self._open.get(holder.key, by_default)
             yield _Row(holder, depth, is_open)
             if is_open:
                 yield from self._rows(holder.children, depth + 1, holder)
-        if parent and ordered[shown:]:
-            yield _Row(parent, depth, False, ordered[shown:])
+        if parent and hidden:
+            yield _Row(parent, depth, False, hidden)
+
+    def _first_few(self, holders: list[Holder], parent: Holder | None) -> tuple[list[Holder], list[Holder]]:
+        """And the rest. Dead weight is never among those, unless there is a great deal of it."""
+        if parent is None or parent.key in self._whole or self.needle or len(holders) <= self._few + 1:
+            return holders, []
+        dead = {holder.key for holder in islice((h for h in holders[self._few :] if h.waste), self._few)}
+        later = holders[self._few :]
+        return holders[: self._few] + [h for h in later if h.key in dead], [
+            h for h in later if h.key not in dead
+        ]
+
+    def _starts_open(self, category: Holder) -> bool:
+        assert self._listed
+        large = (
+            category.tokens >= self._listed.tokens * _OPEN_SHARE * _LEAST_SHOWN / self._few
+            and len(category.children) > 1
+        )
+        return large or bool(self.needle) or (self.order == "dead" and category.waste > 0)
 
     def _columns(self) -> list[Column[_Row]]:
         total = max(self._listed.tokens, 1) if self._listed else 1
@@ -178,6 +200,8 @@ class HoldersPane(Pane, ListBox[_Row]):
         if row.depth == 0:
             return [(fold, "dim"), swatch(holder.category, self.look), (f" {_name(holder)}", "bold")]
         count = f" ×{len(holder.children)}" if holder.children else ""
+        if row.depth == 2 and holder.block and holder.block.spans:
+            fold += f"{holder.block.first_turn} "
         return [(fold, "dim"), (shorten(holder.name, width - len(fold) - len(count)), ""), (count, "dim")]
 
 

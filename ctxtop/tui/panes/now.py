@@ -4,7 +4,7 @@ from ctxtop.draw import units
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, wrap
 from ctxtop.draw.look import heat
-from ctxtop.draw.phrases import about_dollars, duration, span
+from ctxtop.draw.phrases import about_dollars, duration, paragraph, span
 from ctxtop.model import RateLimit
 from ctxtop.report.now import Cache, Outlook, outlook
 from ctxtop.tui.panes.answers import advice_word
@@ -37,7 +37,7 @@ class NowPane(Pane, Page):
         self.counting_down = False
 
     def sources(self) -> tuple[object, ...]:
-        return self.view.snapshot, self.view.cursor
+        return self.view.snapshot, self.view.cursor, self.view.so_far
 
     def lines(self, width: int) -> list[Line]:
         view = self.view
@@ -59,7 +59,14 @@ class NowPane(Pane, Page):
             [("window".ljust(_LABEL) if at == 0 else " " * _LABEL, "dim"), *part]
             for at, part in enumerate(source)
         ]
-        return lines + [[]] * (len(lines) + len(rows) < self.size.height - 2) + rows
+        room = self.size.height - 2
+        lines += [[]] * (len(lines) + len(rows) < room) + rows
+        verdict = (
+            paragraph(view.so_far.report.verdict, width, "dim")
+            if view.so_far and len(lines) + 3 < room
+            else []
+        )
+        return [*lines, [], *verdict] if 0 < len(verdict) < room - len(lines) else lines
 
     def border(self) -> Border:
         if self.view.snapshot is None:

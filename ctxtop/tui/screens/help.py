@@ -15,7 +15,7 @@ from ctxtop.tui.keys import ACTIONS
 from ctxtop.tui.widgets.box import Border
 from ctxtop.tui.widgets.page import Page
 
-_KEY_WIDTH = 9
+_KEY_WIDTH = 10
 _LONGEST_HEADING = 20
 
 

@@ -31,6 +31,7 @@ _BAR = {
     "help": "help", "quit": "quit", "sessions": "sessions", "export": "export", "map": "map",
     "agents": "agents", "fleet": "Fleet", "next_pane": "panes", "theme": "theme",
 }  # fmt: skip
+_EMPTY_BAR = {"help": "help", "quit": "quit", "demo": "demo", "theme": "theme"}
 _NEED_A_TURN = (
     "left", "right", "up", "down", "first", "last", "page_up", "page_down", "inspect", "follow", "copy",
     "next", "previous", "next_compaction", "previous_compaction", "graph", "zoom", "map",
@@ -109,6 +110,7 @@ class InspectorScreen(Screen[None]):
             self.nothing_found = False
             self.show("context" if self.mode == "gauge" else self.listing)
         if self.is_attached:
+            self._bar.labels = _EMPTY_BAR if self.nothing_found else _BAR
             self._bar.remark = list(self._remarks())[:1]
             self._bar.redraw()
             for pane in self.panes.values():
@@ -136,6 +138,7 @@ class InspectorScreen(Screen[None]):
 
     def show_nothing(self) -> None:
         self.nothing_found = True
+        self.sync()
         self.show("context")
 
     def inspect(self, thread: Thread, blocks: Sequence[Block], first: Block | None = None) -> None:

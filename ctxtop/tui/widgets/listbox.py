@@ -38,7 +38,7 @@ class ListBox(Box, Generic[T]):
         raise NotImplementedError
 
     def row(self, item: T, width: int) -> list[Line]:
-        """`row_height` lines."""
+        """At most `row_height` lines."""
         raise NotImplementedError
 
     def header(self, width: int) -> list[Line]:
@@ -67,12 +67,17 @@ class ListBox(Box, Generic[T]):
         return all(word in text for word in self.needle.casefold().split())
 
     def reload(self) -> None:
+        self.relist()
+        self.place(self.cursor)
+
+    def relist(self) -> None:
+        """Like `reload`, for use while painting."""
         held = self.identity(self.items[self.cursor]) if self.items else None
         self.items = self.load()
         if held is not None:
             places = (at for at, item in enumerate(self.items) if self.identity(item) == held)
             self.cursor = next(places, self.cursor)
-        self.place(self.cursor)
+        self.cursor = max(min(self.cursor, len(self.items) - 1), 0)
 
     def place(self, index: int) -> None:
         """Put the cursor there, without calling `moved`."""
@@ -111,12 +116,12 @@ class ListBox(Box, Generic[T]):
         self.top = min(max(self.top, self.cursor - self._page + 1), self.cursor, last_top)
         lines = [] if self.items else self.empty(width)
         for at in range(self.top, min(self.top + self._page, len(self.items))):
-            row = (self.row(self.items[at], width) + [[]] * self.row_height)[: self.row_height]
+            row = self.row(self.items[at], width)[: self.row_height]
             if at == self.cursor and self.has_cursor:
                 row = [
                     restyle(fit(line, width), "on:cursor" if self.has_focus else "on:band") for line in row
                 ]
-            lines += row
+            lines += row + [[]] * (self.row_height - len(row))
         return header + (lines + [[]] * room)[:room] + footer
 
     def thumb(self) -> range:
