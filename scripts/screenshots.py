@@ -1,0 +1,157 @@
+"""Make the pictures in screenshots/ by driving the real app on the demo.
+
+python -m scripts.screenshots [FOLDER]
+"""
+
+import argparse
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+from rich.color import ColorSystem
+from textual.pilot import Pilot
+
+from ctxtop.demo import play_demo
+from ctxtop.demo.player import Player
+from ctxtop.ledger.context import Context
+from ctxtop.settings import Settings
+from ctxtop.tui.app import Inspector
+from scripts.paint import paint
+
+SIZE = (132, 40)
+# A name, the keys that lead there from the screen before, and the lines that it needs.
+STILLS = {
+    "inspector": ("", 40),
+    "holders": ("2 h g", 40),
+    "map": ("m", 32),
+    "compaction": ("escape h < enter", 28),
+    "sessions": ("escape f s", 19),
+    "fleet": ("escape F left", 32),
+}
+LIVE_TURNS, LIVE_SECONDS = 10, 0.55
+# Keys, and the seconds for which the recording then holds still.
+TOUR = (
+    ("N", 2.2), ("f 4 space", 2.4), ("space 2 h g", 2.6), ("m", 2.4),
+    ("escape s", 2.2), ("escape F left", 2.8),
+)  # fmt: skip
+_PATIENCE = 60
+
+
+@dataclass(frozen=True)
+class Camera:
+    app: Inspector
+    pilot: Pilot[None]
+    player: Player
+
+    async def next_turn(self) -> None:
+        turns = len(self.app.view.thread.turns)
+        self.player.toggle_pause()
+        await self.until(lambda: len(self.app.view.thread.turns) > turns)
+        self.player.toggle_pause()
+        await self.settle()
+
+    async def press(self, keys: str) -> None:
+        for key in keys.split():
+            await self.pilot.press(key)
+            await self.settle()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        while not condition():
+            if time.monotonic() > deadline:
+                raise SystemExit("screenshots: the app did not get there in time")
+            await self.pilot.pause(0.02)
+
+    async def settle(self) -> None:
+        """Until the analysis is of what the gauge shows, and the screen has stopped changing."""
+        app, view = self.app, self.app.view
+        await self.until(
+            lambda: view.whole and view.snapshot and view.whole.report.session is view.snapshot.session
+        )
+        await self.until(
+            lambda: (
+                app.quick.idle and app.slow.idle and (app.survey or not hasattr(app.screen, "paths_changed"))
+            )
+        )
+        before = None
+        while before != (before := self.cells()):
+            await self.pilot.pause(0.15)
+
+    def cells(self) -> str:
+        return "\n".join(
+            "".join(
+                cell.style.render(cell.text, color_system=ColorSystem.TRUECOLOR) if cell.style else cell.text
+                for cell in line
+            )
+            for line in self.app.screen._compositor.render_strips()
+        )
+
+
+@asynccontextmanager
+async def demo(theme: str = "dark") -> AsyncIterator[Camera]:
+    """Held at its first frame, with none of the user's settings."""
+    with play_demo() as player:
+        player.toggle_pause()
+        app = Inspector(Context().with_settings(Settings(theme=theme, graph="braille")), [])
+        app.play(player)
+        app.player = None  # the pictures are of a live session, which has no replay keys
+        async with app.run_test(size=SIZE) as pilot:
+            camera = Camera(app, pilot, player)
+            await camera.settle()
+            yield camera
+
+
+async def stills(folder: Path) -> None:
+    async with demo() as camera:
+        for name, (keys, lines) in STILLS.items():
+            await camera.press(keys)
+            await camera.pilot.resize_terminal(SIZE[0], lines)
+            await camera.settle()
+            paint(camera.cells()).save(folder / f"{name}.png", optimize=True)
+    async with demo("light") as camera:
+        await camera.press("g")
+        paint(camera.cells(), light=True).save(folder / "light.png", optimize=True)
+
+
+async def recording(path: Path) -> None:
+    async with demo() as camera:
+        frames = [(camera.cells(), 1.5)]
+        for _ in range(LIVE_TURNS):
+            await camera.next_turn()
+            frames.append((camera.cells(), LIVE_SECONDS))
+        for keys, seconds in TOUR:
+            await camera.press(keys)
+            frames.append((camera.cells(), seconds))
+    first, *others = in_one_palette([paint(cells) for cells, _ in frames])
+    first.save(
+        path, save_all=True, append_images=others, duration=[round(s * 1000) for _, s in frames], loop=0
+    )
+
+
+def in_one_palette(images: list[Image.Image]) -> list[Image.Image]:
+    """So that what stands still does not flicker, and a frame need hold only what changed."""
+    width, height = images[0].size
+    sheet = Image.new("RGB", (width, height * len(images)))
+    for number, image in enumerate(images):
+        sheet.paste(image, (0, height * number))
+    sheet = sheet.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    return [sheet.crop((0, height * n, width, height * (n + 1))) for n in range(len(images))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Make the pictures of the README from the demo.")
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parents[1] / "screenshots")
+    folder = parser.parse_args().folder
+    folder.mkdir(exist_ok=True)
+    os.environ.pop("NO_COLOR", None)
+    asyncio.run(stills(folder))
+    asyncio.run(recording(folder / "demo.gif"))
+
+
+if __name__ == "__main__":
+    main()
