@@ -63,7 +63,7 @@ def survey_of(args: argparse.Namespace, context: Context) -> tuple[Survey, list[
     for notice in survey.notices:
         remark(notice)
     if not survey.records:
-        remark(f"no transcripts in {', '.join(map(str, roots))} (try --dir)")
+        remark(f"no sessions in {', '.join(map(str, roots))} (try --dir)")
     return survey, roots
 
 

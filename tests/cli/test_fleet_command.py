@@ -71,7 +71,7 @@ class TestFleet:
     def test_with_nothing_to_show_it_says_why(self, claude_dir, folder, ctxtop):
         for command in ("fleet", "ls"):
             status, _, err = ctxtop(command)
-            assert status == 0 and f"no transcripts in {claude_dir}" in err
+            assert status == 0 and f"no sessions in {claude_dir}" in err
         busy(start=START - 1_000 * DAY).write(folder)
         assert "try --all" in ctxtop("fleet", "--since", "2026-01-01")[2]
         assert "contains zebra" in ctxtop("fleet", "--all", "--project", "zebra")[2]
