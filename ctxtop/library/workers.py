@@ -38,13 +38,14 @@ class Workers(Generic[Job, Result]):
         self._work = work
         self._processes: dict[Any, Any] = {}
         forks = can_fork()
+        polite = threading.current_thread() is not threading.main_thread()  # a screen needs its share
         context: Any = multiprocessing.get_context("fork" if forks else "spawn")
         # Textual's stand-in for stderr has no descriptor, which spawning refuses.
         with suppress(OSError), redirect_stderr(sys.__stderr__):
             for _ in range(min(count, _MOST_WORKERS)):
                 ours, theirs = context.Pipe()
                 inherited = [ours, *self._processes] if forks else []
-                process = context.Process(target=_serve, args=(work, theirs, inherited), daemon=True)
+                process = context.Process(target=_serve, args=(work, theirs, inherited, polite), daemon=True)
                 with theirs:
                     process.start()
                 self._processes[ours] = process
@@ -87,7 +88,9 @@ class Workers(Generic[Job, Result]):
         pipe.close()
 
 
-def _serve(work: Callable[[Any], Any], pipe: Any, inherited: list[Any]) -> None:
+def _serve(work: Callable[[Any], Any], pipe: Any, inherited: list[Any], polite: bool) -> None:
+    if polite and hasattr(os, "nice"):
+        os.nice(5)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for other in inherited:
         other.close()

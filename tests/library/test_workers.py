@@ -3,9 +3,11 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
+import pytest
 
 from ctxtop.library.workers import Workers
 
@@ -18,6 +20,16 @@ def test_every_job_comes_back_with_its_result():
     for count in (0, 2):
         with closing(Workers(abs, count)) as workers:
             assert dict(workers.run([-1, -2, -3], never)) == {-1: 1, -2: 2, -3: 3}
+
+
+@pytest.mark.skipif(not hasattr(os, "nice") or os.nice(0) > 14, reason="needs priorities to give up")
+def test_workers_of_a_background_thread_yield_to_the_screen():
+    def priority():
+        with closing(Workers(os.nice, 1)) as workers:
+            return dict(workers.run([0], never))[0]
+
+    with ThreadPoolExecutor() as threads:
+        assert threads.submit(priority).result() == priority() + 5
 
 
 def test_a_job_that_kills_its_worker_costs_no_other_job():
