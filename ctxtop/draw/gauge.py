@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from ctxtop.draw import units
-from ctxtop.draw.line import Line, Run, fit, flow, merge, spread
+from ctxtop.draw.line import Line, Run, flow, merge, spread
 from ctxtop.draw.look import Look
 from ctxtop.draw.palette import SWATCHES
 from ctxtop.model import CATEGORIES, Category, Window
@@ -55,19 +55,24 @@ def gauge(
 
 def ruler(composition: Sequence[int], window: Window, width: int) -> Line:
     """What goes below a gauge: the attention band, and the label of the compaction mark."""
-    start, end = (
-        _column_of(window.gauge * share, composition, window, width) or 0 for share in ATTENTION_BAND
-    )
-    label = next((words for words in (" attention fades ", " fades ") if len(words) <= end - start - 2), "")
-    line: Line = [(" " * start, ""), ("╰" + label.center(end - start - 1, "─") + "╯", "dim")]
+    start, end = (_column_of(window.gauge * s, composition, window, width) or 0 for s in ATTENTION_BAND)
+    words = next((words for words in (" attention fades ", " fades ") if len(words) <= end - start - 2), "")
+    band = " " * start + "╰" + words.center(end - start - 1, "─") + "╯"
     mark = _column_of(window.compact_at, composition, window, width)
     if mark is None:
-        return spread(line, [("no auto-compact", "dim")], width) if width - end > 16 else line
-    size = units.tokens(window.compact_at)
-    label = next((w for w in (f"compacts at {size} ╯", f"{size} ╯") if len(w) < mark - end), "")
-    if label:
-        return [*fit(line, mark + 1 - len(label)), (label, "bad")]
-    return [(f"compacts at {size} ╯"[-mark - 1 :].rjust(mark + 1), "bad")]
+        return spread([(band, "dim")], [("no auto-compact", "dim")] if width - end > 16 else [], width)
+    at, label = _mark_label(units.tokens(window.compact_at), mark, end, width)
+    return [(band[:at].ljust(at), "dim"), (label, "bad"), (band[at + len(label) :], "dim")]
+
+
+def _mark_label(size: str, mark: int, band_end: int, width: int) -> tuple[int, str]:
+    """Where it starts, and what it says: on whichever side of the mark there is room."""
+    for words in (f"compacts at {size}", size):
+        if len(words) + 2 < mark - band_end:
+            return mark - len(words) - 1, f"{words} ╯"
+        if len(words) + 2 <= width - mark:
+            return mark, f"╰ {words}"
+    return mark, "╯"
 
 
 def _column_of(tokens: float | None, composition: Sequence[int], window: Window, width: int) -> int | None:

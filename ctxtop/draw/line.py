@@ -16,7 +16,7 @@ Line = list[Run]
 
 # Latin text and the screen's own glyphs: each is harmless and one cell wide, which saves looking it up.
 _NARROW = re.compile(
-    "[ -~\xa1-\xac\xae-\u024f\u2010-\u2027\u2070-\u208e\u2190-\u22ff\u2500-\u25fc\u2800-\u28ff]*"
+    "[ -~\xa1-\xac\xae-\u024f\u2010-\u2027\u2074-\u208e\u2190-\u22ff\u2500-\u25fc\u2800-\u28ff]*"
 ).fullmatch
 
 
@@ -67,7 +67,11 @@ def fit(line: Iterable[Run], width: int, *, right: bool = False) -> Line:
 def spread(left: Iterable[Run], right: Line, width: int) -> Line:
     """Exactly `width` cells, with `right` against the edge. `left` gives way."""
     room = width - width_of(right)
-    return [*fit(left, room - 1), (" ", ""), *right] if right and room > 0 else fit(right or left, width)
+    return (
+        [*fit(left, room - 1), (" ", ""), *clip(right, width)]
+        if right and room > 0
+        else fit(right or left, width)
+    )
 
 
 def join(parts: Iterable[Line], between: Run = ("  ", ""), width: int | None = None) -> Line:

@@ -24,16 +24,30 @@ NO_MARKS = Marks({}, {}, {})
 
 def marks_of(findings: Iterable[Finding], thread: Thread) -> Marks:
     """From findings that come worst first."""
+    own = [finding for finding in findings if finding.thread == thread.id]
     by_turn: dict[int, list[Finding]] = defaultdict(list)
     by_block: dict[int, list[Finding]] = defaultdict(list)
-    dead: dict[int, int] = {}
-    for finding in (finding for finding in findings if finding.thread == thread.id):
+    for finding in own:
         by_turn[seen_at(finding, thread)].append(finding)
         for index in finding.blocks:
             by_block[index].append(finding)
-            if finding.certain and finding.rule in _DEAD_WEIGHT:
-                dead[index] = max(dead.get(index, 0), min(finding.tokens, thread.blocks[index].tokens))
-    return Marks(dict(by_turn), dict(by_block), dead)
+    return Marks(dict(by_turn), dict(by_block), _dead(own, thread))
+
+
+def _dead(findings: list[Finding], thread: Thread) -> dict[int, int]:
+    """Of two reads by the same call, one rule names the older and another the newer. Only one is dead."""
+    named = [
+        (f, thread.blocks[index])
+        for f in findings
+        if f.certain and f.rule in _DEAD_WEIGHT
+        for index in f.blocks
+    ]
+    outdated = {block.call.digest for f, block in named if f.rule == "stale-result" and block.call}
+    dead: dict[int, int] = {}
+    for finding, block in named:
+        if not (finding.rule == "goldfish-read" and block.call and block.call.digest in outdated):
+            dead[block.index] = max(dead.get(block.index, 0), min(finding.tokens, block.tokens))
+    return dead
 
 
 def seen_at(finding: Finding, thread: Thread) -> int:

@@ -66,7 +66,7 @@ def tool_of(block: Block) -> str:
     """One word for what a block is."""
     if block.call and block.category in ("tool_input", "tool_result"):
         return "mcp" if block.call.action == "mcp" else block.call.tool
-    return {"user": "you", "startup": "start-up", "unexplained": "?"}.get(block.category, block.category)
+    return {"user": "you", "startup": "start-up"}.get(block.category, block.category)
 
 
 def subject_of(block: Block) -> str:

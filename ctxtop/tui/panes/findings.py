@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from ctxtop.draw import units
@@ -28,11 +29,11 @@ class _Row(NamedTuple):
     """Set on the row that stands for all of a rule's findings, whose worst is `finding`."""
     tokens: int
     cost_usd: float | None
-    earliest: int
+    earliest: Finding
 
 
 def _one(finding: Finding) -> _Row:
-    return _Row(finding, None, finding.tokens, finding.cost_usd, finding.turn)
+    return _Row(finding, None, finding.tokens, finding.cost_usd, finding)
 
 
 class FindingsPane(Pane, ListBox[_Row]):
@@ -41,7 +42,8 @@ class FindingsPane(Pane, ListBox[_Row]):
     Each has its tokens, what they have cost, the evidence and a fix. ▲ is certain; △ may have a good reason.
     Findings overlap, so their costs don't add up. Those that come after the selected turn are dimmed.
 
-    Unfold a rule to see each of its findings. Opening one goes to its turn and shows the text at fault.
+    Unfold a rule to see each of its findings. Opening one shows the text at fault, and goes to the turn
+    in which that entered the window, which is the one after its call.
     """
 
     edge = "edge-findings"
@@ -68,7 +70,7 @@ class FindingsPane(Pane, ListBox[_Row]):
             if self.needle:
                 rows += [_one(f) for f in group.findings if self.matches(f.rule, f.subject, f.message)]
                 continue
-            earliest = min(finding.turn for finding in group.findings)
+            earliest = min(group.findings, key=attrgetter("turn"))
             rows.append(_Row(group.worst, group, group.tokens, group.cost_usd, earliest))
             if group.rule in self._unfolded and group.count > 1:
                 rows += map(_one, group.findings)
@@ -110,7 +112,8 @@ class FindingsPane(Pane, ListBox[_Row]):
             told = paragraph(f"{where.capitalize()}: {finding.message}", width - 4, "", 2)
             told += paragraph(finding.fix, width - 4, "good", 4 - len(told))
             lines[1:] = ([(f"{indent}  ", ""), *line] for line in told)
-        later = finding.thread == self.view.thread.id and item.earliest > self.view.turn
+        thread = self.view.thread
+        later = item.earliest.thread == thread.id and seen_at(item.earliest, thread) > self.view.turn
         return [restyle(line, "faded") for line in lines] if later else lines
 
     def footer(self, width: int, height: int) -> list[Line]:

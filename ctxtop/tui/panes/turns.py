@@ -157,7 +157,9 @@ class TurnsPane(Pane, ListBox[int]):
         calls = sum(other.category == "tool_result" for other in blocks)
         more = f" +{calls - 1}" if calls > 1 and block.call else ""
         tool = tool_of(block).ljust(5)
-        subject = shorten(subject_of(block), width - len(tool) - 1 - len(more))
+        subject = shorten(
+            subject_of(block).removeprefix(block.category).lstrip(), width - len(tool) - 1 - len(more)
+        )
         pending = turn > len(self.view.thread.turns)
         return [(tool, block.category), (more, "dim"), (f" {subject}", "dim" if pending else "")]
 

@@ -1,0 +1,203 @@
+"""Following sessions as they are written, and moving between them."""
+
+import pytest
+
+from ctxtop.draw import units
+from ctxtop.ledger.session import SessionLedger
+from ctxtop.report import session as reports
+from ctxtop.tui import reading
+from tests.builder import Transcript, filler
+from tests.tui.driver import run_client, running, wasteful, write
+from tests.tui.screens.stage import piloted
+
+
+def titled(name):
+    t = Transcript(name)
+    t.user(f"about {name}")
+    t.idle(2)
+    return t
+
+
+@piloted
+async def test_it_follows_the_newest_session_and_counts_new_turns_while_paused(claude_dir):
+    write(titled("older"), claude_dir, age=100)
+    write(t := wasteful(), claude_dir)
+    async with running(claude_dir) as app:
+        assert "Fix the flaky retry test" in app.lines[0]
+        t.user(filler(50_000))
+        size = t.size
+        t.reply()
+        write(t, claude_dir)
+        await app.until(f"{units.tokens(size)} of")
+        assert "● live" in app.lines[0]
+        await app.press("left")
+        t.idle(3)
+        write(t, claude_dir)
+        await app.until("paused · 3 new")
+        assert "25.1k of" in app.lines[1]
+        await app.press("f")
+        assert "turn 16" in app.text and "paused" not in app.text
+
+
+@piloted
+async def test_the_gauge_drops_to_an_estimate_straight_after_a_compaction(claude_dir):
+    t = titled("big")
+    t.read("a.py", tokens=90_000)
+    t.reply()
+    write(t, claude_dir)
+    async with running(claude_dir) as app:
+        assert "│ 110k of" in app.lines[1]
+        t.compact(summary=3_000)
+        write(t, claude_dir)
+        await app.until("just compacted")
+        assert app.lines[1].startswith("│ ≈2")
+        await app.press("left")
+        assert "│ 110k of" in app.lines[1]
+
+
+@piloted
+async def test_a_result_that_is_not_sent_yet_shows_as_pending(claude_dir):
+    t = titled("waiting")
+    t.read("huge.py", tokens=8_000)
+    write(t, claude_dir)
+    run_client(claude_dir, "waiting", "idle")
+    async with running(claude_dir) as app:
+        assert "pending" in app.lines[1] and "◐ waiting" in app.lines[0]
+        assert "huge.py" in app.line("│ next  ")
+        await app.press("down", "enter")
+        await app.until("pending: written, not yet sent")
+
+
+@piloted
+async def test_after_clear_it_moves_on_and_says_so(claude_dir):
+    write(titled("before"), claude_dir, age=10)
+    run_client(claude_dir, "before")
+    async with running(claude_dir) as app:
+        await app.until(lambda: app.feed._neighbours.known)
+        write(titled("after"), claude_dir)
+        await app.until(lambda: "] opens it" in app.said)
+        assert "about before" in app.lines[0], "its client still runs, so this may be a second terminal"
+        run_client(claude_dir, "after")
+        await app.until("about after")
+        assert "following it" in app.said
+        await app.press("[")
+        await app.until("about before")
+
+
+@piloted
+async def test_a_session_that_was_asked_for_is_not_left(claude_dir):
+    path = write(titled("chosen"), claude_dir, age=10)
+    async with running(claude_dir, path) as app:
+        await app.until(lambda: app.feed._neighbours.known)
+        write(titled("other"), claude_dir)
+        await app.until(lambda: "] opens it" in app.said)
+        assert "about chosen" in app.lines[0]
+        await app.press("]")
+        await app.until("about other")
+        await app.press("]")
+        await app.until(lambda: "no newer session" in app.said)
+
+
+@piloted
+async def test_with_no_transcripts_it_names_the_folder_and_keeps_watching(tmp_path):
+    root = tmp_path / "made-later"
+    async with running(root, size=(200, 24)) as app:
+        await app.until("No transcripts yet")
+        assert str(root) in app.text
+        await app.press("e", "m", "a", "enter", "left", "n", "3", "c")
+        write(titled("first"), root)
+        await app.until("about first")
+        await app.until("²turns")
+
+
+@piloted
+async def test_the_demo_is_one_key_from_the_empty_state_and_leaves_nothing_behind(claude_dir):
+    async with running(claude_dir) as app:
+        await app.until("plays a demo")
+        await app.press("d")
+        await app.until("● live")
+        await app.press(".")
+        assert "playing 2×" in app.lines[-1]
+        await app.press("p")
+        assert "paused" in app.lines[-1]
+    assert not app.player.root.exists()
+
+
+@pytest.mark.parametrize("broken", [(SessionLedger, "advance"), (reports, "analyse")])
+@piloted
+async def test_an_error_in_a_worker_is_a_message_and_the_app_goes_on(claude_dir, monkeypatch, broken):
+    def fail(*_):
+        raise ValueError("[/oops]")
+
+    write(t := titled("sturdy"), claude_dir)
+    async with running(claude_dir) as app:
+        with monkeypatch.context() as patch:
+            patch.setattr(*broken, fail)
+            t.idle(1)
+            write(t, claude_dir)
+            await app.until(lambda: "ValueError: [/oops]" in app.said)
+        t.idle(1)
+        write(t, claude_dir)
+        await app.until(lambda: app.view.whole.report.session.totals.requests == 4)
+
+
+@piloted
+async def test_a_transcript_that_shrinks_under_the_cursor_is_followed_again(claude_dir):
+    path = write(wasteful(), claude_dir)
+    async with running(claude_dir) as app:
+        await app.press("left", "h")
+        path.write_bytes(titled("wasteful").bytes())
+        await app.until("about wasteful")
+        await app.settled()
+        assert "turn 2" in app.text and "paused" not in app.text and not app.said
+
+
+@piloted
+async def test_a_session_opens_at_a_turn_of_a_thread_once_it_has_loaded(claude_dir, monkeypatch):
+    monkeypatch.setattr(reading, "_CHUNK_BYTES", 4_000)
+    monkeypatch.setattr(reading, "_PROGRESS_SECONDS", 0)
+    path = write(t := wasteful(), claude_dir, age=100)
+    agent = t.subagent("helper")
+    agent.user("Survey the callers")
+    agent.idle(5)
+    file = agent.write(path.parent)
+    async with running(claude_dir, write(titled("other"), claude_dir)) as app:
+        app.open_session(path, turn=4)
+        await app.until("turn 4 of 12")
+        app.open_session(path, thread=file.stem.removeprefix("agent-"), turn=2)
+        await app.until("turn 2 of 5")
+        assert "subagent Survey the callers" in app.lines[0]
+        await app.press("escape", "escape")
+        await app.until("turn 12")
+
+
+@pytest.mark.parametrize("alerts", ["off", "bell", "notify"])
+@piloted
+async def test_a_flood_rings_once_if_asked_to(claude_dir, alerts):
+    write(t := titled("calm"), claude_dir)
+    async with running(claude_dir, alerts=alerts, window=200_000) as app:
+        rung = []
+        app.bell = lambda: rung.append("bell")
+        app._driver.write = lambda data: rung.append("notify") if data.startswith("\x1b]9;") else None
+        t.read("all.txt", tokens=70_000)
+        for turns in (4, 5):
+            t.idle(1)
+            write(t, claude_dir)
+            await app.until(f"turn {turns}")
+        assert rung == [alerts] * (alerts != "off")
+
+
+@piloted
+async def test_each_other_screen_is_a_key_away_and_escape_comes_back(claude_dir):
+    write(wasteful(), claude_dir)
+    async with running(claude_dir) as app:
+        for keys, name in (
+            ("s", "Sessions"), ("F", "Fleet"), ("a", "Agents"), ("m", "Map"), ("e", "Export"),
+            (("<", "enter"), "Compaction"),
+        ):  # fmt: skip
+            await app.press(*keys)
+            await app.until(lambda name=name: type(app.screen).__name__ == f"{name}Screen")
+            await app.press("escape")
+            assert app.screen is app.inspector
+        await app.press("q")
+    assert app.return_code == 0
