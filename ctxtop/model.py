@@ -7,7 +7,7 @@ Turns are numbered from 1, so turn `n` is `thread.turns[n - 1]`. Times are secon
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, TypeVar, dataclass_transform, get_args
 
 Category = Literal[
     "system", "tools", "memory", "startup", "user", "reply", "thinking",
@@ -23,11 +23,20 @@ Risk = Literal["none", "low", "medium", "high"]
 Liveness = Literal["live", "waiting", "ended"]
 
 
+T = TypeVar("T")
+
+
+@dataclass_transform(frozen_default=True)
+def value(cls: type[T]) -> type[T]:
+    """A data class that the type checker keeps frozen. Freezing it at run time too slows every `__init__`."""
+    return dataclass(slots=True, unsafe_hash=True)(cls)
+
+
 class UserError(Exception):
     """A bad call or unreadable input. Its message is one line that names the cause."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Rates:
     """Dollars for one token, with the day, the speed and the region already applied."""
 
@@ -46,7 +55,7 @@ class Rates:
         return self.write_1h if ttl > 300 else self.write_5m
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Usage:
     """What the API reported for one model's share of a request: all that pricing it needs."""
 
@@ -67,7 +76,7 @@ class Usage:
         return self.write_5m + self.write_1h
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Request:
     """One `message.id`, or one recorded call outside any thread, such as a compaction's."""
 
@@ -80,7 +89,7 @@ class Request:
     """False when the output count is a placeholder, which makes the cost a lower bound."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Totals:
     requests: int
     input_tokens: int
@@ -93,7 +102,7 @@ class Totals:
     incomplete_requests: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Turn:
     turn: int
     request: Request
@@ -121,7 +130,7 @@ class Turn:
         return self.request.usages[0] if self.request.usages else None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Shell:
     """What a shell command line does, as far as its output goes."""
 
@@ -140,7 +149,7 @@ class Shell:
     """Files that the line visibly changes."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Call:
     """A tool call. A shell command counts as what it does: `cat` is a read and `rg` a search."""
 
@@ -159,7 +168,7 @@ class Call:
     """The folder or glob to which a search tool was limited, or the type of a subagent."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Content:
     """What is remembered of a result's text, or of a file's, in place of the text."""
 
@@ -177,7 +186,7 @@ class Content:
     """An instruction file's headings, each with its number of lines."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Span:
     """Consecutive turns in which a block was sent at one size."""
 
@@ -188,7 +197,7 @@ class Span:
     ended_by: Departure | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Block:
     """One thing in the window."""
 
@@ -246,7 +255,7 @@ class Block:
         return sum((end - start + 1) * tokens for start, end, tokens in self.stretches(first, last))
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Event:
     kind: EventKind
     turn: int
@@ -258,7 +267,7 @@ class Event:
     cost_usd: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Window:
     tokens: int
     gauge: int
@@ -267,7 +276,7 @@ class Window:
     source: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Thread:
     """One context window: the main conversation, or a subagent."""
 
@@ -310,14 +319,14 @@ class Thread:
         return f"{self.id}:{block.index}"
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class RateLimit:
     name: str
     used_percent: float
     resets_at: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ClientStatus:
     """What Claude Code last told `ctxtop statusline` about a session."""
 
@@ -328,7 +337,7 @@ class ClientStatus:
     rate_limits: tuple[RateLimit, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Diagnostics:
     skipped_lines: int
     unknown_records: Mapping[str, int]
@@ -337,7 +346,7 @@ class Diagnostics:
     """A sentence for each kind of damage, limit or unreadable file that was met."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Session:
     id: str
     path: Path
@@ -360,7 +369,7 @@ class Session:
         return self.threads[0]
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Finding:
     rule: str
     thread: str
@@ -379,7 +388,7 @@ class Finding:
     fix: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Saving:
     """What a lever, a tier or any set of levers would have saved. Dollars are None if unpriced."""
 

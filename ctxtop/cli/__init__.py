@@ -1,5 +1,6 @@
 """The command line: a file a command, each importing what it needs only when it runs."""
 
+import gc
 import sys
 
 
@@ -14,6 +15,9 @@ def main(argv: list[str] | None = None) -> int:
         from ctxtop.cli import statusline
 
         return statusline.main(args[1:])
+    if argv is None:
+        # At the default of 700, a tenth of a short command goes on looking for cycles that it has not made.
+        gc.set_threshold(100_000)
     from ctxtop.cli.dispatch import dispatch
 
     return dispatch(args)

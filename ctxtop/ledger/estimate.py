@@ -30,18 +30,19 @@ _CLASSES = _classes()
 
 
 def features(text: bytes) -> tuple[int, ...]:
-    count = text.translate(_CLASSES).count
-    foreign = 0 if text.isascii() else len(text) - len(text.decode("ascii", "ignore"))
+    classes = text.translate(_CLASSES)
+    rest = classes.translate(None, b"a ")  # counting is slow, so leave out the two commonest first
+    digits, marks, newlines = rest.count(48), rest.count(46), rest.count(10)
     return (
         len(text),
-        count(65),
-        count(48),
-        count(32),
-        count(46),
-        count(b".."),
-        count(b"000"),
-        count(10),
-        foreign,
+        len(rest) - digits - marks - newlines,
+        digits,
+        classes.count(32),
+        marks,
+        classes.count(b".."),
+        classes.count(b"000") if digits > 2 else 0,
+        newlines,
+        0 if text.isascii() else len(text) - len(text.decode("ascii", "ignore")),
     )
 
 

@@ -1,16 +1,15 @@
 """What a view of many sessions may show. Dollars are None where nothing was priced."""
 
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from ctxtop.model import Liveness, Risk, Saving, Totals
+from ctxtop.model import Liveness, Risk, Saving, Totals, value
 
 LARGE_RESULT = 10_000
 """A result of more tokens than this is counted in `Row.large_results`."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class TopFinding:
     """A session's costliest rule, and where its worst finding is."""
 
@@ -22,7 +21,7 @@ class TopFinding:
     turn: int
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class SessionSummary:
     """One whole session in a list. Sizes are those of its main thread."""
 
@@ -58,7 +57,7 @@ class SessionSummary:
     """Deleted, and its findings and levers are as last computed, with other prices, settings or code."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Scope:
     """Local days, both included, and text that a session's working folder must contain."""
 
@@ -67,7 +66,7 @@ class Scope:
     project: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Place:
     """One session's part in a row, and the turn that shows it best."""
 
@@ -79,7 +78,7 @@ class Place:
     cost_usd: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Spend:
     """The requests of one day, model or project."""
 
@@ -90,7 +89,7 @@ class Spend:
     """Costliest first."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Row:
     """One category, tool, file, command, rule or cause of cache misses, summed over sessions."""
 
@@ -118,7 +117,7 @@ class Row:
         return sum(place.count > 0 for place in self.places) or len(self.places)
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Remedy:
     """A lever or a tier, summed over sessions."""
 
@@ -131,7 +130,7 @@ class Remedy:
     """`Place.cost_usd` is the net saving."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class FleetSession:
     summary: SessionSummary
     totals: Totals
@@ -140,7 +139,7 @@ class FleetSession:
     """Its requests that count for another session, as a fork's copied history does."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class FleetReport:
     """Rows are costliest first, days in order with empty ones left out, levers by net saving."""
 

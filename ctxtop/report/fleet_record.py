@@ -4,10 +4,9 @@ The history stores these rows as JSON arrays, so the order of their fields is pa
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ctxtop.model import Request, Risk
+from ctxtop.model import Request, Risk, value
 from ctxtop.report.fleet import SessionSummary
 
 Kind = Literal["category", "tool", "file", "command", "rule", "miss"]
@@ -67,7 +66,7 @@ class Saved(NamedTuple):
     net_usd: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class SessionRecord:
     summary: SessionSummary
     repository: str

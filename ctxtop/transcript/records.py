@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ctxtop.model import Call, Category, Content, Usage
+from ctxtop.model import Call, Category, Content, Usage, value
 
 
 @dataclass(slots=True)
@@ -56,7 +56,7 @@ class Reply:
         return self.usages[0].prompt or None if self.usages else None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Compaction:
     trigger: str | None = None
     tokens_before: int | None = None
@@ -70,17 +70,17 @@ class Compaction:
     """Known only from a summary row, which may belong to a boundary that was already seen."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Clearing:
     tool_use_ids: frozenset[str]
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ApiError:
     cause: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Shape:
     """The row's parts are the system prompt, and the tools too if `has_tools`."""
 
@@ -89,30 +89,30 @@ class Shape:
     """Only a record of the request itself has one, and it outranks a snapshot."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ShapeUsed:
     id: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Schemas:
     """The row's parts are the text of schemas that a ToolSearch has loaded."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class WindowHint:
     model: str = ""
     gauge: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class AgentLink:
     agent_id: str
     tool_use_id: str
     finished: bool
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class ModelCall:
     """Half of a call made outside any thread: the request names the model, the answer has the usage."""
 
