@@ -8,6 +8,7 @@ import orjson
 Record = dict[str, Any]
 
 _MAX_COUNT = 10**10
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MAX_TIME = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
 _LABEL_CHARS = 160
 
@@ -45,7 +46,7 @@ def moment(value: Any) -> float | None:
         parsed = datetime.fromisoformat(value)
     except (TypeError, ValueError):
         return None
-    seconds = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+    seconds = ((parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)) - _EPOCH).total_seconds()
     # Outside this range, local-time conversions fail on some systems.
     return seconds if 86_400 < seconds < _MAX_TIME else None
 

@@ -109,6 +109,8 @@ def user_text(words: str, record: Record) -> Part:
 
 
 def _blocks(content: object) -> list[Record]:
+    if type(content) is list and len(content) == 1 and type(content[0]) is dict:
+        return content
     return [
         block if type(block) is dict else {"type": "text", "text": block}
         for block in (content if type(content) is list else [content])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ctxtop.model import Call, Category, Content, Usage, value
+from ctxtop.transcript.fields import moment
 
 
 @dataclass(slots=True)
@@ -42,10 +43,10 @@ class Reply:
     usages: tuple[Usage, ...]
     kept_output: int
     """The output of the last pass, which is what the next prompt gains."""
-    thinking_tokens: int
     stopped: bool
-    miss_cause: str | None
-    long_context: bool
+    thinking_tokens: int = 0
+    miss_cause: str | None = None
+    long_context: bool = False
 
     @property
     def usage(self) -> Usage | None:
@@ -129,8 +130,9 @@ class Row:
     uuid: str
     parent: str | Literal[False] | None
     """None for a root; False if the row does not say, which means that it follows the row before."""
-    timestamp: float | None = None
     sidechain: bool = False
+    offset: int = -1
+    stamp: object = None
     version: str = ""
     cwd: str = ""
     parts: Sequence[Part] = ()
@@ -139,4 +141,8 @@ class Row:
     is_prompt: bool = False
     """A user message that is no tool result: where a rewind can cut."""
     rendered: bool = False
-    offset: int = -1
+
+    @property
+    def timestamp(self) -> float | None:
+        """Parsed on demand, since only two rows a turn are asked."""
+        return moment(self.stamp)

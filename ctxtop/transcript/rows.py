@@ -6,7 +6,7 @@ from collections import Counter
 
 from ctxtop.transcript import records as r
 from ctxtop.transcript.attachments import attachment_parts
-from ctxtop.transcript.fields import Record, count, label, moment, table, text, texts
+from ctxtop.transcript.fields import Record, count, label, table, text, texts
 from ctxtop.transcript.messages import assistant_parts, user_parts, user_text
 from ctxtop.transcript.shapes import system_parts, tool_parts
 from ctxtop.transcript.usage import read_usage
@@ -55,10 +55,10 @@ class Decoder:
         row = r.Row(
             uuid if type(uuid) is str else "",
             parent if parent is None or type(parent) is str else False,
-            None,
             get("isSidechain") is True,
+            offset,
+            get("timestamp"),
         )
-        row.offset = offset
         if kind == "assistant":
             self._assistant(record, self._locate(record, row))
         elif kind == "user":
@@ -77,9 +77,12 @@ class Decoder:
 
     def _locate(self, record: Record, row: r.Row) -> r.Row:
         get = record.get
-        row.timestamp, row.cwd, row.version = moment(get("timestamp")), text(get("cwd")), text(get("version"))
-        self.version = row.version or self.version
-        self.branch = text(get("gitBranch")) or self.branch
+        if type(cwd := get("cwd")) is str:
+            row.cwd = cwd
+        if type(version := get("version")) is str and version:
+            self.version = row.version = version
+        if type(branch := get("gitBranch")) is str and branch:
+            self.branch = branch
         if not (self.project and self.session_id):
             self.project = self.project or row.cwd
             self.session_id = self.session_id or text(get("sessionId"))
@@ -95,7 +98,7 @@ class Decoder:
                 row.mark = r.ApiError(label(text(record.get("error"))) or None)
             return
         row.parts = assistant_parts(get("content"), row.cwd or self.project)
-        reply_id, usage = text(get("id")) or row.uuid or f"offset-{row.offset}", get("usage")
+        reply_id, usage = text(get("id")) or row.uuid or f"offset-{row.offset}", table(get("usage"))
         stopped = get("stop_reason") is not None
         # Most replies are several rows that repeat one usage.
         last = self._reply
@@ -103,12 +106,14 @@ class Decoder:
             reply = last[0]
         else:
             model = sys.intern(label(model) if len(model) > 160 else model)
-            usages, output = read_usage(table(usage), model)
-            thinking = count(table(table(usage).get("output_tokens_details")).get("thinking_tokens"))
-            reason = table(table(get("diagnostics")).get("cache_miss_reason")).get("type")
-            long_context = "[1m]" in text(record.get("requestedModel")) or "[1m]" in model
-            cause = _MISS_CAUSES.get(text(reason))
-            reply = r.Reply(reply_id, model, usages, output, thinking, stopped, cause, long_context)
+            usages, output = read_usage(usage, model)
+            reply = r.Reply(reply_id, model, usages, output, stopped)
+            reply.long_context = "[1m]" in model or "[1m]" in text(record.get("requestedModel"))
+            if details := usage.get("output_tokens_details"):
+                reply.thinking_tokens = count(table(details).get("thinking_tokens"))
+            if diagnostics := get("diagnostics"):
+                reason = table(table(diagnostics).get("cache_miss_reason")).get("type")
+                reply.miss_cause = _MISS_CAUSES.get(text(reason))
             self._reply = (reply, usage)
         if row.parts or reply.usages:
             row.reply = reply
@@ -177,10 +182,7 @@ class Decoder:
             row.parts = system_parts(shape.get("system")) + tool_parts(shape.get("tools"))
             row.mark = r.Shape(has_tools=True, id=text(record.get("shapeHash")) or "?")
         elif kind == "api-request":
-            row.timestamp, row.mark = (
-                moment(record.get("timestamp")),
-                r.ShapeUsed(text(record.get("shapeHash"))),
-            )
+            row.mark = r.ShapeUsed(text(record.get("shapeHash")))
         elif kind not in _BOOKKEEPING:
             self._count_unknown(kind or "(no type)")
             return

@@ -1,6 +1,7 @@
 """What a tool call does, whatever the client calls the tool."""
 
 import sys
+from itertools import chain
 
 from ctxtop.model import Action, Call
 from ctxtop.transcript import shell
@@ -44,14 +45,12 @@ def describe_call(call_id: str, tool: str, arguments: Record, cwd: str) -> Call:
         folder = within(resolve(text(get("path")), cwd) + "/", cwd).rstrip("/") if get("path") else ""
         scope = label(" ".join(filter(None, (folder, text(get("glob")), text(get("type"))))))
         return Call(call_id, tool, action, label(text(get("pattern"))), digest, scope=scope)
-    candidates = (*(get(key) for key in _SUBJECT_KEYS), *arguments.values())
+    candidates = chain(map(get, _SUBJECT_KEYS), arguments.values())
     subject = label(next(filter(None, map(text, candidates)), ""))
     return Call(call_id, tool, action, subject, digest, scope=label(text(get("subagent_type"))))
 
 
 def input_text(arguments: Record) -> bytes:
     """The input with its strings as they are, which is nearer to what the model reads than JSON is."""
-    return b"\n".join(
-        b"%b: %b" % (key.encode(), value.encode() if type(value) is str else dumped(value))
-        for key, value in arguments.items()
-    )
+    lines = [f"{key}: {v if type(v) is str else dumped(v).decode()}" for key, v in arguments.items()]
+    return "\n".join(lines).encode()
