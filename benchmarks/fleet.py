@@ -1,6 +1,6 @@
 """Time `ctxtop fleet --all` against ccusage and tokenleak, on any folder of transcripts.
 
-    python benchmarks/fleet.py FOLDER [--runs N] [--peers DIR] [--times 10]
+    python -m benchmarks.fleet FOLDER [--runs N] [--peers DIR] [--times 10]
 
 Needs Linux, npm, and room for ten copies of the folder. Every program runs with no network, an empty
 environment and a scratch home. They take turns, so that a busy machine slows them all alike. Exits 1

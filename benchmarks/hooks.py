@@ -1,6 +1,6 @@
 """Time `ctxtop guard` and `ctxtop statusline` against the start of a bare Python.
 
-    python benchmarks/hooks.py [--runs N]
+    python -m benchmarks.hooks [--runs N]
 
 Each runs as `ctxtop setup` installs it, in a scratch home. The cases take turns, so that a busy
 machine slows them all alike. Exits 1 if a median is over its budget.

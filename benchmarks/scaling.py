@@ -1,6 +1,6 @@
 """Check that the rules and the replay are linear: ten times the turns take at most twelve times as long.
 
-    python benchmarks/scaling.py [--turns N] [--runs N]
+    python -m benchmarks.scaling [--turns N] [--runs N]
 
 One generated session compacts as the client does. The other never compacts, so that every block stays.
 Times are the least CPU time of several runs, with the sizes taking turns. Exits 1 if a ratio is over.

@@ -1,6 +1,6 @@
 """How well the ledger accounts for a folder of transcripts.
 
-python scripts/accuracy.py FOLDER
+python -m scripts.accuracy FOLDER
 """
 
 import argparse
@@ -8,11 +8,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from folder import sessions_in
-
 from ctxtop.ledger.context import Context
 from ctxtop.ledger.session import read_session
 from ctxtop.model import Event, Session, Window
+from scripts.folder import sessions_in
 
 TOLERANCE = 0.1
 

@@ -10,10 +10,9 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
 
-from folder import sessions_in
-
 from ctxtop.model import Thread
 from ctxtop.report.compaction import compactions, examine
+from scripts.folder import sessions_in
 
 FOLLOW_UP = 20
 """With fewer turns after it, a compaction says little about what is read again."""

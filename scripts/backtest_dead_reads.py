@@ -1,6 +1,6 @@
 """How often the file of a big read came up again, by how long it had been silent.
 
-python scripts/backtest_dead_reads.py FOLDER
+python -m scripts.backtest_dead_reads FOLDER
 
 A read counts at the first moment that it has been silent for so many turns while in the window, which is
 when `dead-read` would flag it. A session that ends soon after had little chance to come back to the file,
@@ -12,11 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from folder import sessions_in
-
 from ctxtop.draw.units import percent
 from ctxtop.model import Block, Thread
 from ctxtop.rules import RULES
+from scripts.folder import sessions_in
 
 SILENCES = (25, 50, 100, 150, 200, 300)
 

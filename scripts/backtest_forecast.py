@@ -13,10 +13,9 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import NamedTuple
 
-from folder import sessions_in
-
 from ctxtop.ledger.forecast import BREAK_SECONDS, HISTORY, Range, forecast
 from ctxtop.model import Thread
+from scripts.folder import sessions_in
 
 LIMITS = (87_000, 167_000, 267_000, 367_000, 567_000)
 HORIZONS = ((0, 10), (10, 30), (30, 100), (100, inf))

@@ -1,6 +1,6 @@
 """Fit the constants of ctxtop/ledger/estimate.py, and test the weights on projects left out of the fit.
 
-    python scripts/fit_estimator.py FOLDER [--groups FILE.tsv]
+    python -m scripts.fit_estimator FOLDER [--groups FILE.tsv]
 
 A sample is a block whose size usage alone gives: the only thing that a request added, or all that a
 reply held. A project is a folder of transcripts. Where several folders are one project, `--groups`
@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from folder import sessions_in
 from numpy.typing import NDArray
 
 from ctxtop.ledger.estimate import features
 from ctxtop.model import Block, Thread
 from ctxtop.pricing.table import Prices
 from ctxtop.transcript.body import read_part
+from scripts.folder import sessions_in
 
 Array = NDArray[np.float64]
 TESTED_BYTES = 1_024

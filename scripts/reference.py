@@ -1,4 +1,4 @@
-"""Fill the manual's tables from the code. Each stands between `<!-- generated: NAME -->` and `<!-- end -->`.
+"""Fill the manual's tables from the code, between `<!-- generated: NAME -->` and `<!-- end -->`.
 
 python -m scripts.reference [--check]
 """

@@ -1,13 +1,11 @@
 """Draw a seeded random sample of each rule's findings, with the text behind them, to judge by reading.
 
-python scripts/sample_findings.py FOLDER [--rule RULE] [--count 15] [--seed 1] [--certain]
+python -m scripts.sample_findings FOLDER [--rule RULE] [--count 15] [--seed 1] [--certain]
 """
 
 import argparse
 import random
 from pathlib import Path
-
-from folder import sessions_in
 
 from ctxtop.draw import units
 from ctxtop.draw.text import one_line
@@ -15,6 +13,7 @@ from ctxtop.model import Block, Finding, Thread
 from ctxtop.rules import RULES, find
 from ctxtop.settings import Settings
 from ctxtop.transcript.body import read_body
+from scripts.folder import sessions_in
 
 BLOCKS_SHOWN = 2
 
