@@ -67,7 +67,7 @@ def ruler(composition: Sequence[int], window: Window, width: int) -> Line:
 
 def _mark_label(size: str, mark: int, band_end: int, width: int) -> tuple[int, str]:
     """Where it starts, and what it says: on whichever side of the mark there is room."""
-    for words in (f"compacts at {size}", size):
+    for words in (f"compacts at {size}", f"compacts {size}", size):
         if len(words) + 2 < mark - band_end:
             return mark - len(words) - 1, f"{words} ╯"
         if len(words) + 2 <= width - mark:

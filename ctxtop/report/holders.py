@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from ctxtop.ledger.carry import Carry
 from ctxtop.model import Block, Category, Thread
-from ctxtop.report.timeline import subject_of, tool_of
+from ctxtop.report.timeline import subject_of, tool_name, tool_of
 
-_NAMELESS = ("system", "startup", "reply", "thinking", "unexplained")
+_NAMELESS = ("reply", "thinking", "unexplained")
 _KINDS = {
     "definition": "tool definitions",
     "schema": "loaded schemas",
@@ -59,7 +59,7 @@ class Holdings:
 
     @property
     def biggest(self) -> Holder | None:
-        """The largest file, command or tool. What is only a category's name comes last."""
+        """The largest file, command, tool or other one thing. What is only a category's sum comes last."""
         holders = (holder for category in self.categories for holder in category.children)
         return max(holders, key=lambda h: (h.category not in _NAMELESS, h.tokens), default=None)
 
@@ -118,7 +118,7 @@ def _holder_name(block: Block) -> str:
     if call.shell:
         program = call.shell.program or call.tool
         return f"{program} {call.paths[0].rpartition('/')[2]}" if len(call.paths) == 1 else program
-    return f"{call.tool} {call.subject}" if call.paths else call.tool
+    return f"{call.tool} {call.subject}" if call.paths else tool_name(call)
 
 
 def _block_name(block: Block) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ctxtop.model import Block, Event, Thread, Turn
+from ctxtop.model import Block, Call, Event, Thread, Turn
 
 _LARGE = 2_000
 _FAME = {"summary": 5, "user": 3, "tool_input": 2, "tool_result": 2, "thinking": 0, "unexplained": 0}
@@ -69,13 +69,18 @@ def tool_of(block: Block) -> str:
     return {"user": "you", "startup": "start-up"}.get(block.category, block.category)
 
 
+def tool_name(call: Call) -> str:
+    """An MCP tool's is its server's and its own."""
+    return call.tool.removeprefix("mcp__").replace("__", " ")
+
+
 def subject_of(block: Block) -> str:
     """Of a shell line, only the command whose output it is: most begin with `cd` or a variable."""
     call = block.call
     if call is None or block.category not in ("tool_input", "tool_result"):
         return block.label
     if call.action == "mcp":
-        return f"{call.tool.removeprefix('mcp__').replace('__', ' ')} {call.subject}".rstrip()
+        return f"{tool_name(call)} {call.subject}".rstrip()
     return " ".join(call.shell.words) if call.shell and call.shell.words else call.subject
 
 

@@ -127,8 +127,10 @@ class Inspector(Shell):
     def tick(self) -> None:
         self._tell_screen("tick")
         self._ring()
-        if self.player and self.player.notice and self.player.notice not in self._errors:
-            self.failed(self.player.notice)
+        if self.player and self.screen_stack:
+            self.redraw()
+            if self.player.notice and self.player.notice not in self._errors:
+                self.failed(self.player.notice)
 
     def _view_changed(self) -> None:
         self.inspector.sync()
@@ -223,7 +225,7 @@ class Inspector(Shell):
     def do_export(self) -> None:
         from ctxtop.tui.screens.export import ExportScreen
 
-        self.inspector.open_with_report(ExportScreen)
+        self.inspector.open_with_report(ExportScreen, fresh=True)
 
     def do_help(self) -> None:
         from ctxtop.tui.screens.help import help_on

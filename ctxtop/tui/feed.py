@@ -1,5 +1,6 @@
 """Watches and reads off the UI thread, and tells the app what is new."""
 
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -105,7 +106,7 @@ class Feed:
         return task is not None
 
     def _begin(self, path: Path | None, head_start: HeadStart | None) -> None:
-        self._cwd = None if path else Path.cwd()
+        self._cwd = None if path else _working_folder()
         found = head_start.result() if head_start else None
         if path := found.path if found else path or self._newest():
             reading = self._open(path)
@@ -173,3 +174,10 @@ class Feed:
         self._newcomer = path if in_line and not succeeds else None
         if succeeds or (announce and beside):
             self._post(partial(self._listener.session_started, path, succeeds))
+
+
+def _working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except OSError:  # a worktree can be removed under its shell
+        return Path(os.sep)

@@ -1,8 +1,11 @@
 """Where the panes go at each size of terminal."""
 
+from collections.abc import Callable, Iterable
 from typing import Literal
 
-from textual.geometry import Region
+from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
+from textual.layout import ArrangeResult, Layout, WidgetPlacement
+from textual.widget import Widget
 
 Mode = Literal["gauge", "tabs", "sides"]
 
@@ -42,3 +45,33 @@ def places(width: int, height: int, focus: str, listing: str) -> dict[str, Regio
         cut = {"findings": right.height - other, "savings": other}.get(focus, right.height // 2)
         findings, savings = right.split_horizontal(cut)
     return {"context": context, "now": now, listing: left, "findings": findings, "savings": savings}
+
+
+class Board(Widget):
+    """Puts each child where a function says, by its id, and leaves out those that it does not name."""
+
+    DEFAULT_CSS = "Board { height: 1fr; overflow: hidden; }"
+
+    def __init__(self, regions: Callable[[Size], dict[str, Region]], children: Iterable[Widget]) -> None:
+        super().__init__(*children)
+        self._placing = _Placing(regions)
+
+    @property
+    def layout(self) -> Layout:
+        return self._placing
+
+    def rearrange(self) -> None:
+        self._clear_arrangement_cache()
+        self.refresh(layout=True)
+
+
+class _Placing(Layout):
+    def __init__(self, regions: Callable[[Size], dict[str, Region]]) -> None:
+        self._regions = regions
+
+    def arrange(
+        self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True
+    ) -> ArrangeResult:
+        regions = self._regions(size)
+        shown = (child for child in children if child.id in regions)
+        return [WidgetPlacement(regions[child.id or ""], NULL_OFFSET, NULL_SPACING, child) for child in shown]

@@ -20,7 +20,7 @@ from textual.widget import Widget
 from ctxtop.draw.line import Line
 from ctxtop.draw.look import Look
 from ctxtop.draw.palette import Scheme
-from ctxtop.draw.text import one_line
+from ctxtop.draw.text import lines, one_line
 from ctxtop.ledger.context import Context
 from ctxtop.model import Block, Thread
 from ctxtop.tui import themes
@@ -108,7 +108,7 @@ class Shell(App[None], inherit_bindings=False):
         super().notify(one_line(message), **options)
 
     def copy(self, text: str, what: str) -> None:
-        self.copy_to_clipboard(text.encode("utf-8", "replace").decode())
+        self.copy_to_clipboard("\n".join(lines(text)))
         self.notify(text if len(text) < 300 else text[:300] + "...", title=f"Copied {what}")
 
     def redraw(self) -> None:

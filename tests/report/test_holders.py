@@ -32,4 +32,4 @@ def test_reads_of_one_file_are_one_holder_with_its_age_its_silence_and_its_dead_
     assert (file.name, len(file.children), file.age, file.quiet) == ("Read src/client.py", 2, 7, 3)
     assert file.waste == found.waste == 6_000
     assert file.cost_usd == sum(Carry(thread).cost(child.block, last=9) for child in file.children)
-    assert found.biggest.name == "pytest -vv"
+    assert (found.biggest.category, results.children[0].name) == ("startup", "pytest -vv")

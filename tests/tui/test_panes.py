@@ -60,7 +60,7 @@ async def test_turns_and_holders_can_be_filtered_ordered_and_opened(claude_dir):
         assert list(app.inspector.turns.items[:2]) == [1, 4]
         await app.press("<", "left", "h")
         await app.settled()
-        assert "dead weight" in app.line("biggest pytest")
+        assert "dead weight" in app.line("biggest")
         await app.press("/", *"client.py", "enter", "down", "enter")
         assert "×2" in app.line("▾ Read src/client.py")
         await app.press("down", "enter")

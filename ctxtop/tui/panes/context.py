@@ -6,7 +6,7 @@ from ctxtop.draw import units
 from ctxtop.draw.gauge import gauge, legend_lines, ruler
 from ctxtop.draw.line import Line, clip, join, spread, width_of, wrap
 from ctxtop.draw.look import heat
-from ctxtop.draw.phrases import DOT, EVENT_MARKS, about, duration, span
+from ctxtop.draw.phrases import DOT, about, duration, span
 from ctxtop.report.moment import Moment
 from ctxtop.report.now import outlook
 from ctxtop.tui.panes.answers import action_line, biggest_line
@@ -52,6 +52,9 @@ class ContextPane(Pane):
         self._graph_top = None
         if self.view.snapshot is None:
             return self._welcome(width) if self.inspector.nothing_found else [[("Reading…", "dim")]]
+        if not self.view.thread.turns:
+            waiting = wrap("The gauge fills with Claude Code's first reply.", width, "dim")
+            return [[("No request yet.", "bold")], *waiting]
         now = self.view.moment
         bar = gauge(
             now.composition,
@@ -68,7 +71,7 @@ class ContextPane(Pane):
         spare = height - len(lines) - len(answers)
         lines += legend_lines(now.composition, self.look, width, 2 if spare > 6 or 1 < spare < 4 else 1)
         lines += answers
-        if height - len(lines) >= _LEAST_GRAPH and self.view.thread.turns:
+        if height - len(lines) >= _LEAST_GRAPH:
             lines += [[]] * (height - len(lines) > 8)
             self._graph_top = len(lines)
             lines += self.graph.lines(width, height - len(lines), self.look)
@@ -138,8 +141,6 @@ class ContextPane(Pane):
     def _headline(self, now: Moment, width: int) -> Line:
         view = self.view
         assert view.snapshot
-        if not view.thread.turns:
-            return [("No request yet", "bold"), (f"  window {units.tokens(now.window.gauge)}", "dim")]
         size: Line = [
             (about(now.size, exact=not now.estimated), "bold"),
             (f" of {units.tokens(now.window.gauge)}  ", ""),
@@ -170,8 +171,6 @@ class ContextPane(Pane):
 
     def _answers(self, width: int) -> list[Line]:
         """The biggest thing, what is dead, and what to do where the other panes are out of sight."""
-        if not self.view.thread.turns:
-            return wrap("The gauge fills with Claude Code's first reply.", width, "dim")
         beside = self.inspector.mode == "sides" or self.inspector.focus_id == "now"
         return [
             biggest_line(self.view, width),
@@ -186,10 +185,8 @@ class ContextPane(Pane):
         model: Line = [(view.moment.model.removeprefix("claude-"), "dim")]
         if self._graph_top is None:
             return [turn, model] if view.thread.turns else [], []
-        marks: list[Line] = [[EVENT_MARKS["compaction"], (" compaction", "dim")]]
-        marks += [[("▲", "warn"), (" finding", "dim")], [EVENT_MARKS["cache-miss"], (" miss", "dim")]]
         zoom = f"zoom: {axis.first:,}–{axis.last:,}" if self.graph.zoom else "zoom"
-        return [turn, model, *marks], [
+        return [turn, model, *self.graph.key()], [
             self.hint("graph", f"graph: {self.graph.kind}"),
             self.hint("zoom", zoom),
         ]

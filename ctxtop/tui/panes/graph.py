@@ -15,6 +15,11 @@ from ctxtop.tui.view import View
 KINDS = ("total", "stacked", "added")
 GUTTER = 5
 _ZOOMS = (5_000, 1_000, 250, 60, 20)
+_MEANINGS = {
+    "compaction": EVENT_MARKS["compaction"],
+    "cache miss": EVENT_MARKS["cache-miss"],
+    "finding": ("▲", "warn"),
+}
 _CELLS_A_FINDING = 8
 """Only the worst findings are marked, since a mark in every cell would say nothing."""
 
@@ -36,6 +41,12 @@ class Graph:
     def next_zoom(self) -> None:
         shown = min(self.zoom or len(self._view.thread.turns), len(self._view.thread.turns))
         self.zoom = next((zoom for zoom in _ZOOMS if zoom < shown * 0.8), None)
+
+    def key(self) -> list[Line]:
+        """What the marks in sight mean."""
+        shown = {glyph for glyph, _ in self._rows[-1]}
+        shown |= {"▲"} if "△" in shown else set()
+        return [[mark, (f" {meaning}", "dim")] for meaning, mark in _MEANINGS.items() if mark[0] in shown]
 
     def turn_at(self, x: int) -> int | None:
         """The one that the column shows."""
@@ -112,7 +123,8 @@ class Graph:
         cells = [BLANK] * self.axis.cells
         spare = max(self.axis.cells // _CELLS_A_FINDING, 3)
         for turn, findings in self._view.marks.by_turn.items():
-            if (cell := self.axis.cell(turn)) is not None and cells[cell] == BLANK:
+            cell = self.axis.cell(turn)
+            if cell is not None and cells[cell] == BLANK and findings[0].rule not in EVENT_MARKS:
                 cells[cell] = finding_mark(findings[0])
                 if not (spare := spare - 1):
                     break

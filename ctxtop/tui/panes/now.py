@@ -41,7 +41,7 @@ class NowPane(Pane, Page):
 
     def lines(self, width: int) -> list[Line]:
         view = self.view
-        if view.snapshot is None:
+        if view.snapshot is None or not view.thread.turns:
             return []
         ahead = outlook(view.thread, view.turn, self.shell.clock())
         self.counting_down = 0 < ((ahead.cache and ahead.cache.seconds_left) or 0) < _SECONDS_SHOWN + 10
@@ -50,7 +50,7 @@ class NowPane(Pane, Page):
         limits = status.rate_limits if status and view.cursor is None else ()
         facts = [
             *(self._limit(limit, width) for limit in limits),
-            *(_facts(ahead) if view.thread.turns else ()),
+            *_facts(ahead),
         ]
         rows = [[(label.ljust(_LABEL), "dim"), *value] for label, value in facts if value]
         window = view.moment.window

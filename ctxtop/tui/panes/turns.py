@@ -154,6 +154,8 @@ class TurnsPane(Pane, ListBox[int]):
         block = leading(blocks)
         if block is None:
             return [("nothing new", "dim")]
+        if turn == 1 and self.view.thread.turns:
+            return [("start", "startup"), (" the first request", "")]
         calls = sum(other.category == "tool_result" for other in blocks)
         more = f" +{calls - 1}" if calls > 1 and block.call else ""
         tool = tool_of(block).ljust(5)

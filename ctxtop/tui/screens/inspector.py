@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from textual.app import ComposeResult
-from textual.geometry import NULL_OFFSET, NULL_SPACING, Size
-from textual.layout import ArrangeResult, Layout, WidgetPlacement
+from textual.geometry import Region, Size
 from textual.screen import Screen
 from textual.widget import Widget
 
+from ctxtop.draw import units
 from ctxtop.model import Block, Thread
 from ctxtop.report.timeline import entered, leading
-from ctxtop.tui.layout import Mode, mode_of, places
+from ctxtop.tui.layout import Board, Mode, mode_of, places
 from ctxtop.tui.panes.context import ContextPane
 from ctxtop.tui.panes.findings import FindingsPane
 from ctxtop.tui.panes.holders import HoldersPane
@@ -38,28 +38,7 @@ _NEED_A_TURN = (
 )  # fmt: skip
 _PAGE = 20
 _QUIET_TICKS = 5
-
-
-class _Places(Layout):
-    name = "places"
-
-    def arrange(
-        self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True
-    ) -> ArrangeResult:
-        screen = cast(InspectorScreen, parent.screen)
-        regions = places(size.width, size.height + 1, screen.focus_id, screen.listing)
-        if screen.view.snapshot is None and screen.nothing_found:
-            regions = {"context": size.region}
-        shown = (child for child in children if child.id in regions)
-        return [WidgetPlacement(regions[child.id or ""], NULL_OFFSET, NULL_SPACING, child) for child in shown]
-
-
-class _Panes(Widget):
-    DEFAULT_CSS = "_Panes { height: 1fr; overflow: hidden; }"
-
-    @property
-    def layout(self) -> Layout:
-        return _Places()
+_NOTICED_SECONDS = 0.3
 
 
 class InspectorScreen(Screen[None]):
@@ -74,7 +53,7 @@ class InspectorScreen(Screen[None]):
         self.savings, self.now = SavingsPane(view), NowPane(view)
         panes = (self.context, self.turns, HoldersPane(view), self.findings, self.savings, self.now)
         self.panes: dict[str, Pane] = {pane.id or "": pane for pane in panes}
-        self._holder = _Panes(*panes)
+        self._board = Board(self._places, panes)
         self._bar = KeyBar(_BAR)
         self._ticks = 0
         self._arranged_as: Mode = "sides"
@@ -89,7 +68,7 @@ class InspectorScreen(Screen[None]):
         return mode_of(*self.app.size)
 
     def compose(self) -> ComposeResult:
-        yield self._holder
+        yield self._board
         yield self._bar
 
     def on_mount(self) -> None:
@@ -119,7 +98,7 @@ class InspectorScreen(Screen[None]):
     def tick(self) -> None:
         """Most of what depends on the clock is in minutes, so most ticks can pass with no work."""
         self._ticks += 1
-        if self.now.counting_down or self.shell.playing or self._ticks % _QUIET_TICKS == 0:
+        if self.now.counting_down or self._ticks % _QUIET_TICKS == 0:
             for canvas in (self.context, self.now, self._bar):
                 canvas.redraw()
 
@@ -131,8 +110,7 @@ class InspectorScreen(Screen[None]):
         self.set_focus(self.panes[name], scroll_visible=False)
         if self._arranged_for != (name, self.nothing_found):
             self._arranged_for = (name, self.nothing_found)
-            self._holder._clear_arrangement_cache()
-            self._holder.refresh(layout=True)
+            self._board.rearrange()
             self.context.redraw()
             self.now.redraw()
 
@@ -147,8 +125,16 @@ class InspectorScreen(Screen[None]):
         findings = self.view.whole.report.findings if self.view.whole else ()
         self.app.push_screen(InspectScreen(thread, blocks, first or blocks[0], findings))
 
-    def open_with_report(self, screen: Callable[["SessionReport"], Screen[Any]]) -> None:
+    def open_with_report(
+        self, screen: Callable[["SessionReport"], Screen[Any]], *, fresh: bool = False
+    ) -> None:
+        """The report may lag a few turns behind, unless it must be `fresh`."""
+        if self.view.whole and not fresh:
+            self.app.push_screen(screen(self.view.whole.report))
+            return
         self.view.when_analysed(lambda report: self.is_active and self.app.push_screen(screen(report)))
+        if self.is_active and (self.view.whole is None or self.view.whole.seconds > _NOTICED_SECONDS):
+            self.notify("Working out the report first.", timeout=2)
 
     def can(self, action: str) -> bool:
         if action in _NEED_A_TURN:
@@ -160,6 +146,11 @@ class InspectorScreen(Screen[None]):
                 bool(self.view.cursor) or self.view.thread.kind != "main"
             )
         return not self.nothing_found
+
+    def _places(self, size: Size) -> dict[str, Region]:
+        if self.nothing_found:
+            return {"context": size.region}
+        return places(size.width, size.height + 1, self.focus_id, self.listing)
 
     def _fit(self) -> None:
         if self.mode == "gauge" != self._arranged_as:
@@ -179,7 +170,9 @@ class InspectorScreen(Screen[None]):
     def _remarks(self) -> Iterator[tuple[str, str]]:
         if snapshot := self.view.snapshot:
             if skipped := snapshot.session.diagnostics.skipped_lines:
-                yield f"{skipped:,} unreadable {'line' if skipped == 1 else 'lines'} skipped", "warn @help"
+                yield f"{units.count(skipped, 'bad line')} skipped", "warn @help"
+            if notices := snapshot.session.diagnostics.notices:
+                yield f"{units.count(len(notices), 'notice')} in the help", "warn @help"
             yield "≈ marks an estimate", "dim"
 
     def _step_among(self, turns: Sequence[int], direction: int, what: str) -> int | None:

@@ -180,6 +180,10 @@ class ListBox(Box, Generic[T]):
     def on_mouse_scroll_up(self) -> None:
         self.move(self.cursor - (1 if self.has_cursor else 3))
 
+    def on_paste(self, event: events.Paste) -> None:
+        if self.typing and self.filterable:
+            self._set_needle(self.needle + " ".join(event.text.split()))
+
     def on_blur(self) -> None:
         self.typing = False
 
