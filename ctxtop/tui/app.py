@@ -95,6 +95,10 @@ class Inspector(Shell):
 
     # What the feed says
 
+    @property
+    def counts_seconds(self) -> bool:
+        return self.playing or self.inspector.now.counting_down or len(self.screen_stack) > 1
+
     def fed(self) -> None:
         snapshot = self.feed.latest
         if snapshot and snapshot is not self.view.snapshot:

@@ -19,11 +19,15 @@ from ctxtop.tui.jobs import Post, describe
 from ctxtop.tui.reading import Reading, Snapshot
 
 _CHECK_SECONDS = 5
-"""Between looks at what no file's change announces: a killed client, or the status line's report."""
+"""Between looks at what no file's change announces: the clock, a killed client, the status line's report."""
 
 
 class Listener(Protocol):
     """Called on the UI thread."""
+
+    @property
+    def counts_seconds(self) -> bool:
+        """Whether `tick` is wanted every second. This alone is asked from another thread."""
 
     def fed(self) -> None:
         """`Feed.latest` has changed."""
@@ -51,7 +55,7 @@ class Feed:
         self._cwd: Path | None = None
         """Set while the user has chosen no session, so that this folder's newest is the one to show."""
         self._newcomer: Path | None = None
-        self._began, self._next_check = time.time(), 0.0
+        self._began = time.time()
 
     def start(self, path: Path | None, head_start: HeadStart | None = None) -> None:
         """With no path, the newest session of the working folder's project, or else of all."""
@@ -79,12 +83,19 @@ class Feed:
         self._tasks.put(None)
 
     def _watch(self) -> None:
+        next_check = 0.0
         try:
             for batch, paths in enumerate(self.watcher):
-                self._tasks.put(partial(self._changed, paths))
+                if due := time.monotonic() >= next_check:
+                    next_check = time.monotonic() + _CHECK_SECONDS
+                if paths or due:
+                    self._tasks.put(partial(self._changed, paths, check=due))
                 if not batch:
                     self._tasks.put(self._look_round)
-                self._post(partial(self._listener.paths_changed, paths) if paths else self._listener.tick)
+                if paths:
+                    self._post(partial(self._listener.paths_changed, paths))
+                if due or (not paths and self._listener.counts_seconds):
+                    self._post(self._listener.tick)
         except Exception as error:
             self._post(partial(self._listener.failed, f"no longer watching: {describe(error)}"))
 
@@ -145,14 +156,14 @@ class Feed:
         self._post(self._listener.fed)
         self.watcher.follow({thread.path for thread in snapshot.session.threads if not thread.finished})
 
-    def _changed(self, paths: set[Path]) -> None:
-        reading, now = self._reading, time.monotonic()
+    def _changed(self, paths: set[Path], *, check: bool = False) -> None:
+        reading = self._reading
         if reading is None:
             if paths and (path := self._newest()):
                 self._open(path)
             return
-        if now > self._next_check or any(p.suffix == ".json" or owner_of(p) == reading.path for p in paths):
-            reading.unread, self._next_check = True, now + _CHECK_SECONDS
+        if check or any(p.suffix == ".json" or owner_of(p) == reading.path for p in paths):
+            reading.unread = True
         if started := self._neighbours.started(paths - {reading.path}):
             self._consider(reading, started, announce=True)
         elif self._newcomer and paths:

@@ -129,6 +129,16 @@ async def test_the_now_pane_counts_down_and_copies_a_compact_instruction(claude_
 
 
 @piloted
+async def test_the_savings_pane_says_what_the_guard_really_saved(claude_dir):
+    t = Transcript()
+    t.bash("make", "head\n[ctxtop cut lines 9-400 of 420, saving ~6000 tokens. Whole output: /tmp/a]\ntail")
+    t.idle(10)
+    write(t, claude_dir)
+    async with running(claude_dir) as app:
+        assert "60k token-turns" in app.line("the guard has saved")
+
+
+@piloted
 async def test_an_unpriced_model_is_never_shown_as_free(claude_dir):
     write(wasteful(model="mystery-1"), claude_dir)
     async with running(claude_dir) as app:

@@ -37,6 +37,7 @@ class ContextPane(Pane):
         super().__init__("context", view)
         self.graph = Graph(view)
         self._graph_top: int | None = None
+        self._timed_words: object = None
 
     def sources(self) -> tuple[object, ...]:
         return (
@@ -93,6 +94,14 @@ class ContextPane(Pane):
             state,
             *self._graph_labels(),
         )
+
+    def tick(self) -> None:
+        """Time changes only these two, which are much cheaper to work out than the graph is to paint."""
+        if self.view.snapshot and self.view.thread.turns:
+            words = self._state(), action_line(self.view, self.shell.clock(), self.size.width)
+            if words != self._timed_words:
+                self._timed_words = words
+                self.redraw()
 
     def clicked(self, x: int, y: int, double: bool) -> None:
         if self._graph_top is not None and y > self._graph_top and (turn := self.graph.turn_at(x - 2)):

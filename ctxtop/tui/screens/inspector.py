@@ -37,7 +37,6 @@ _NEED_A_TURN = (
     "next", "previous", "next_compaction", "previous_compaction", "graph", "zoom", "map",
 )  # fmt: skip
 _PAGE = 20
-_QUIET_TICKS = 5
 _NOTICED_SECONDS = 0.3
 
 
@@ -55,7 +54,6 @@ class InspectorScreen(Screen[None]):
         self.panes: dict[str, Pane] = {pane.id or "": pane for pane in panes}
         self._board = Board(self._places, panes)
         self._bar = KeyBar(_BAR)
-        self._ticks = 0
         self._arranged_as: Mode = "sides"
         self._arranged_for = (self.focus_id, self.nothing_found)
 
@@ -96,11 +94,9 @@ class InspectorScreen(Screen[None]):
                 pane.sync()
 
     def tick(self) -> None:
-        """Most of what depends on the clock is in minutes, so most ticks can pass with no work."""
-        self._ticks += 1
-        if self.now.counting_down or self._ticks % _QUIET_TICKS == 0:
-            for canvas in (self.context, self.now, self._bar):
-                canvas.redraw()
+        self.context.tick()
+        self.now.redraw()
+        self._bar.redraw()
 
     def show(self, name: str) -> None:
         """Give a pane the focus, and the place that goes with it."""
