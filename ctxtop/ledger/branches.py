@@ -16,6 +16,8 @@ class Group:
     """How many compactions came before it."""
     depth: int = -1
     """Its place on the live branch; -1 while it is off it."""
+    adrift: bool = False
+    """Its first row names a parent that has not been seen, and may be on a later line."""
     blocks: list[int] = field(default_factory=list)
 
 
@@ -36,11 +38,9 @@ class Branches:
         self._era = 0
         self._live = [Group(None, 0, depth=0)]
         self._loose: list[Group] = []
-        self._groups: dict[str, Group] = {}
+        self.groups: dict[str, Group] = {}
+        """By row id."""
         self._tip = self._live[0]
-
-    def __contains__(self, uuid: str) -> bool:
-        return uuid in self._groups
 
     @property
     def top(self) -> Group:
@@ -50,15 +50,16 @@ class Branches:
         """The group of a row that starts no reply. `home` is that of its reply or its call."""
         if home is None or (home.depth < 0 and home is not self._tip):
             parent = self._parent_of(row)
-            if row.is_prompt or (row.parts and parent is not self._tip and parent is not self.top):
-                home = Group(parent, self._era)
+            adrift = bool(row.parts and row.parent) and row.parent not in self.groups
+            if row.is_prompt or adrift or (row.parts and parent is not self._tip and parent is not self.top):
+                home = Group(parent, self._era, adrift=adrift)
                 self._loose.append(home)
             else:
                 home = parent
         if row.parts:
             self._tip = home
         if row.uuid:
-            self._groups[row.uuid] = home
+            self.groups[row.uuid] = home
         return home
 
     def fork(self, row: Row) -> Fork | None:
@@ -87,13 +88,16 @@ class Branches:
         for group in (*(fork.path if fork else self._loose), self._tip):
             group.parent, group.depth = (self._live[-1] if self._live else None), len(self._live)
             self._live.append(group)
+        for early in fork.abandoned if fork else ():
+            if early.adrift:
+                early.parent = self._tip
         self._loose = []
         return self.place(row, self._tip)
 
     def between(self, first: str, last: str) -> list[Group]:
         """The groups from one row's to another's."""
         groups = [*self._live, *self._loose]
-        head, tail = self._groups.get(first), self._groups.get(last)
+        head, tail = self.groups.get(first), self.groups.get(last)
         if head not in groups:
             return []
         return groups[groups.index(head) : groups.index(tail) + 1 if tail in groups else None]
@@ -110,4 +114,4 @@ class Branches:
     def _parent_of(self, row: Row) -> Group:
         if row.parent is None:
             return self._live[0]
-        return self._groups.get(row.parent or "", self._tip)
+        return self.groups.get(row.parent or "", self._tip)

@@ -37,26 +37,28 @@ class ThreadLedger:
         self._events: list[Event] = []
         self._draft: Draft | None = None
         self._replies: dict[str, tuple[int, Group]] = {}
-        self._last_input: float | None = None
+        self._last_input: r.Row | None = None
         self._compacted = False  # since the last request
         self._summary_tokens = 0  # the client's estimate, which stands in until the summary is written
         self._measured = self._caches = False  # in any request so far
 
     def feed(self, row: r.Row) -> None:
-        if row.uuid in self.branches:
+        if row.uuid in self.branches.groups:
             return
         if self.started is None:
             self.started = row.timestamp
         if row.reply:
             self._reply(row, row.reply)
             return
-        if row.mark is None or self._mark(row, row.mark):
+        if self._draft and row.uuid == self._draft.awaits and self._is_late(row, self._draft):
+            self._admit_late(row, self._draft)
+        elif row.mark is None or self._mark(row, row.mark):
             home = self.inbox.calls.get(row.parts[0].tool_use_id) if row.parts else None
             answers = home is not None and row.parts[0].kind == "result"
             group = self.branches.place(row, home[1] if home and answers else None)
             if row.parts:
                 self.inbox.add(row, group, len(self._replies), self._compacted)
-                self._last_input = row.timestamp or self._last_input
+                self._last_input = row
         else:
             self.branches.place(r.Row(row.uuid, row.parent))
 
@@ -95,7 +97,7 @@ class ThreadLedger:
                 self.models.hint(mark)
             case r.ShapeUsed():
                 self._fixed.use(mark.id)
-                self._last_input = row.timestamp or self._last_input
+                self._last_input = row
             case r.Shape():
                 self._fixed.offer(row, mark)
                 self._itemise_startup(turn)
@@ -167,10 +169,13 @@ class ThreadLedger:
             change: str | None = "compaction" if self._compacted else "model-changed"
         else:
             change = fixed_change or ("messages-changed" if departed > 0 else None)
-        sent_at = min(filter(None, (self._last_input, row.timestamp)), default=None)
+        answered_at, sent_at = row.timestamp, self._last_input.timestamp if self._last_input else None
+        if sent_at is None or (answered_at and answered_at < sent_at):
+            sent_at = answered_at
         opening = not self._measured
         arrival = Arrival(turn, pending, group.parent or group, opening, self._compacted, intact, departed)
-        draft = Draft(reply, group, row.timestamp, sent_at, arrival, change)
+        draft = Draft(reply, group, answered_at, sent_at, arrival, change)
+        draft.awaits = self._unseen(row.parent)
         self._replies[reply.id] = (turn, group)
         self._compacted, self._last_input = False, None
         self._admit(draft, row.version)
@@ -181,12 +186,22 @@ class ThreadLedger:
     ) -> tuple[list[Entry], Group]:
         """Apply any rewind. Returns what is still pending, and the reply's group."""
         turn, fork = len(self._turns) + 1, self.branches.fork(row)
+        if fork and not self._measured and all(group.adrift for group in fork.abandoned):
+            prompt = None  # with the start-up cost still unknown, it cannot contradict the links
         if fork is None or not departures.bears_out(self.window, pending, fork, prompt, cache_intact):
             return pending, self.branches.start_reply(row, None)
         kept, left = departures.rewind(self.window, pending, fork, turn)
-        if fork.dropped or any(e.part.kind == "prompt" and e.group in fork.abandoned for e in pending):
+        group, rewound = self.branches.start_reply(row, fork), bool(fork.dropped)
+        for entry in pending:
+            if entry.group and entry.group in fork.abandoned:
+                if entry.group.adrift:  # it was written ahead of this reply, which it follows
+                    entry.group = group
+                    self.inbox.pending.append(entry)
+                else:
+                    rewound |= entry.part.kind == "prompt"
+        if rewound:
             self._events.append(Event("rewind", turn, tokens=left))
-        return kept, self.branches.start_reply(row, fork)
+        return kept, group
 
     def _admit(self, draft: Draft, version: str = "") -> None:
         window, reply, first = self.window, draft.reply, len(self.window.blocks)
@@ -199,6 +214,22 @@ class ThreadLedger:
     def _is_untouched(self, draft: Draft) -> bool:
         """Nothing has left the window since the open turn was admitted."""
         return not self._compacted and draft.composition == tuple(self.window.composition)
+
+    def _unseen(self, uuid: str | bool | None) -> str:
+        return uuid if isinstance(uuid, str) and uuid not in self.branches.groups else ""
+
+    def _is_late(self, row: r.Row, draft: Draft) -> bool:
+        return bool(row.uuid) and isinstance(row.mark, r.AgentLink | None) and self._is_untouched(draft)
+
+    def _admit_late(self, row: r.Row, draft: Draft) -> None:
+        """A row that was written after the reply to it."""
+        arrival, draft.awaits = draft.arrival, self._unseen(row.parent)
+        self.branches.groups[row.uuid] = arrival.group
+        if entries := self.inbox.add(row, arrival.group, arrival.turn - 1, arrival.after_compaction):
+            del self.inbox.pending[-len(entries) :]
+            self._sizer.size(entries)
+            arrival.entries += entries
+            self._admit_again(draft)
 
     def _admit_again(self, draft: Draft) -> None:
         first = draft.entered.start

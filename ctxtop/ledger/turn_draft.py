@@ -21,6 +21,8 @@ class Draft:
     arrival: Arrival
     change: str | None
     """What the transcript shows that would have broken the cache."""
+    awaits: str = ""
+    """The id of its parent row, if that has not been seen: it may be on a later line."""
     entries: list[Entry] = field(default_factory=list)
     composition: tuple[int, ...] = ()
     entered: range = range(0)

@@ -153,3 +153,17 @@ def test_a_model_with_another_tokenizer_resizes_what_stays():
     ]
     assert result(thread, old).tokens_at(3) == pytest.approx(11_700, rel=0.01)
     assert thread.turns[2].parts.get("unexplained", 0) < 100
+
+
+@pytest.mark.parametrize("early", range(1, 8))
+def test_a_row_written_ahead_of_its_parent_waits_for_it(early):
+    t, _ = working()
+    t.bash("test", tokens=3_000)
+    t.reply()
+    t.user("Once more")
+    t.reply()
+    in_order = t.thread()
+    t.rows[early - 1], t.rows[early] = t.rows[early], t.rows[early - 1]
+    swapped = t.thread()
+    assert [turn.composition for turn in swapped.turns] == [turn.composition for turn in in_order.turns]
+    assert events(swapped) == [] and all(b.call for b in swapped.blocks if b.kind == "result")
