@@ -8,6 +8,7 @@ import pytest
 
 from ctxtop.cli import main
 from ctxtop.export.saving import default_name
+from tests.builder import Transcript
 from tests.export.samples import checked, eventful, report_of
 
 
@@ -139,3 +140,17 @@ def test_a_warm_fleet_loads_no_other_format(transcript, format):
         "ctxtop.rules",
         "ctxtop.report.redact",
     }
+
+
+@pytest.mark.parametrize("command", [("report",), ("fleet", "--all")])
+@pytest.mark.parametrize("format", ["md", "html"])
+def test_a_lever_that_loses_money_is_not_recommended(ctxtop, claude_dir, command, format):
+    t = Transcript()
+    t.bash("make", tokens=100)
+    t.bash("make docs", tokens=50_000, error=True)
+    t.bash("make", tokens=100)
+    t.idle(3)
+    t.write(claude_dir / "projects" / "app")
+    out = ctxtop(*command, "-f", format)[1]
+    assert out.count("How: Leave it") == 1 and "ctxtop setup cache-ttl" in out.partition("How: Leave it")[2]
+    assert "as it would lose money: cache-ttl. Acting at once would lose money: supersede." in out

@@ -169,7 +169,6 @@ def remedies(
         return Row((*words, *map(about, cells)), priced.notes, bar=ratio(saving.net_usd, largest))
 
     pointer = "" if all(row.notes for row in levers) else "`ctxtop explain LEVER` says how to pull one."
-    losers = [row.name for row in levers if dollars(row.saving.eager_usd).startswith("-")]
     yield Section(
         "Levers",
         " ".join(filter(None, (_LEVERS_INTRO, remark, pointer))),
@@ -177,7 +176,7 @@ def remedies(
             (Column("Lever", "words"), Column("Risk", "words"), *figures),
             [row(lever, _dialled(lever.name, lever.setting), lever.risk or UNKNOWN) for lever in levers],
         ),
-        f"Acting at once would lose money: {', '.join(losers)}. {_QUALITY}" if losers else _QUALITY,
+        " ".join((*_warnings(levers), _QUALITY)),
         headline=2 if cost is None else 5,
     )
     yield Section(
@@ -185,6 +184,15 @@ def remedies(
         "Several levers replayed together, so that no token counts twice.",
         Table((Column("Tier", "words"), *figures), [row(tier, tier.name) for tier in tiers]),
     )
+
+
+def _warnings(levers: Sequence[Priced]) -> Iterator[str]:
+    always = [row.name for row in levers if dollars(row.saving.net_usd).startswith("-")]
+    at_once = [row.name for row in levers if dollars(row.saving.eager_usd).startswith("-")]
+    if always:
+        yield f"Better left alone, as it would lose money: {', '.join(always)}."
+    if hasty := [name for name in at_once if name not in always]:
+        yield f"Acting at once would lose money: {', '.join(hasty)}."
 
 
 def _dialled(name: str, setting: int | str | None) -> str:
@@ -198,9 +206,12 @@ def lever(name: str, setting: int | str | None, risk: str | None, saving: Saving
     if not explained:
         return Priced(name, setting, risk, saving)
     from ctxtop.levers import LEVERS
+    from ctxtop.report.savings import LeverSaving
 
-    known = LEVERS.get(name)
-    return Priced(name, setting, risk, saving, (known.summary, f"How: {known.how(setting)}") if known else ())
+    if name not in LEVERS:
+        return Priced(name, setting, risk, saving)
+    how = LeverSaving(saving, None, name, setting).how
+    return Priced(name, setting, risk, saving, (LEVERS[name].summary, f"How: {how}"))
 
 
 def tier(name: str, saving: Saving, explained: bool) -> Priced:
