@@ -6,6 +6,7 @@ from datetime import date
 from typing import Literal
 
 from ctxtop.report.fleet import FleetReport, Row, SessionSummary
+from ctxtop.report.nouns import CATEGORY_NOUNS
 
 Group = Literal["totals", "categories", "tools", "findings", "misses"]
 Unit = Literal["count", "tokens", "usd"]
@@ -130,7 +131,7 @@ def _verdict(measures: tuple[Measure, ...], split: date | None) -> Iterator[str]
     moved = next((m for m in measures if m.group == "categories"), None)
     if moved and (shift := round(_shift(moved))):
         direction = "up" if shift > 0 else "down"
-        yield f"What moved most is {moved.name.replace('_', ' ')}: {direction} ≈{abs(shift):,} tokens a turn."
+        yield f"What moved most is {CATEGORY_NOUNS[moved.name]}: {direction} ≈{abs(shift):,} tokens a turn."
 
 
 def _compared(change: float, up: str, down: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ctxtop.model import Totals
 from ctxtop.report.fleet import Remedy, Row
+from ctxtop.report.nouns import CATEGORY_NOUNS
 
 _WORTH_SAYING = 0.01
 
@@ -26,7 +27,7 @@ def verdict(
     ]
     if sent := sum(row.token_turns for row in categories):
         top = max(categories, key=lambda row: row.token_turns)
-        name, share = top.name.replace("_", " "), top.token_turns / sent
+        name, share = CATEGORY_NOUNS[top.name], top.token_turns / sent
         sentences.append(f"The largest category is {name}, with ≈{share:.0%} of all that was sent.")
     if findings and (waste := findings[0].cost_usd or 0) >= _WORTH_SAYING:
         times = _count(findings[0].count, "time")

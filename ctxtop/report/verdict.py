@@ -2,25 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from ctxtop.model import CATEGORIES, Category, Session, Thread
+from ctxtop.model import CATEGORIES, Session, Thread
 from ctxtop.report.findings import FindingGroup
+from ctxtop.report.nouns import CATEGORY_NOUNS
 from ctxtop.report.savings import Savings
 
 _WORTH_SAYING_USD = 0.01
-_NOUNS: dict[Category, str] = {
-    "system": "the system prompt",
-    "tools": "tool definitions",
-    "memory": "instruction files and skills",
-    "startup": "the start-up cost",
-    "user": "your prompts",
-    "reply": "replies",
-    "thinking": "thinking",
-    "tool_input": "tool inputs",
-    "tool_result": "tool results",
-    "injected": "injected text",
-    "summary": "the compaction summary",
-    "unexplained": "growth that the transcript does not show",
-}
 
 
 def verdict(session: Session, groups: Sequence[FindingGroup], savings: Savings) -> str:
@@ -39,7 +26,7 @@ def _fullness(thread: Thread) -> Iterator[str]:
     yield f"{when} the window holds {about}{size:,} of {gauge:,} tokens ({about}{size / gauge:.0%})."
     if size:
         tokens, category = max(zip(parts, CATEGORIES, strict=True))
-        yield f"The largest part is {_NOUNS[category]}, at ≈{tokens / size:.0%}."
+        yield f"The largest part is {CATEGORY_NOUNS[category]}, at ≈{tokens / size:.0%}."
 
 
 def _worst(groups: Sequence[FindingGroup]) -> str:

@@ -33,7 +33,7 @@ def test_a_longer_session_can_cost_more_in_total_and_less_per_turn(tmp_path):
     assert found["totals", "prompt"].per_turn.a == sum(turn.size for turn in a.thread().turns) / 10
     assert found["findings", "firehose"].total.b == 0
     assert diff.verdict[0] == f"In B, a turn costs {-cost.per_turn.change:.0%} less than in A."
-    assert "tool result: down" in diff.verdict[2]
+    assert "tool results: down" in diff.verdict[2]
 
 
 def test_a_fork_is_compared_whole_with_its_parent(tmp_path):

@@ -271,6 +271,7 @@ class TestPrices:
         assert (report.totals.cost_usd, report.totals.unpriced_requests) == (None, 6)
         assert {row.cost_usd for row in (*report.tools, *report.categories, *report.files)} == {None}
         assert "none priced" in report.verdict[0]
+        assert report.verdict[1].startswith("The largest category is the start-up cost, with")
 
     def test_an_advisor_is_its_own_models_spend(self, tmp_path):
         t = Transcript(model="claude-sonnet-5")
