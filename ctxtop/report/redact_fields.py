@@ -106,6 +106,7 @@ STAND_INS: dict[str, StandIn] = {
     "Call.subject": _call_subject,
     "Call.paths": lambda names, it: tuple(map(names.file, it.paths)),
     "Shell.program": lambda names, it: names.program(it.program),
+    "Shell.words": lambda names, it: (),
     "Event.cause": _cause,
     "Diagnostics.unknown_records": lambda names, it: {
         names.of("record", kind): count for kind, count in it.unknown_records.items()

@@ -7,6 +7,7 @@ import pytest
 
 from ctxtop.export import FORMATS, render
 from ctxtop.export.saving import default_name
+from ctxtop.report.overview import overview
 from ctxtop.report.redact import redact
 from ctxtop.rules import RULES
 from tests.builder import Use, filler
@@ -149,3 +150,8 @@ def test_a_field_that_is_not_listed_is_emptied():
 
     redacted = redact(Later(7, "canary", Path("canary"), ("canary",), {"canary": 1}, b"canary"))
     assert redacted == Later(7, "", Path(), ("",), {}, ())
+
+
+def test_every_holder_keeps_a_name(report):
+    names = [holder.name for holder in overview(redact(report).session).holders]
+    assert all(name.strip() for name in names) and any(re.fullmatch(r"command-\d+", name) for name in names)
