@@ -56,20 +56,41 @@ def dispatch(argv: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     command, rest = _split(argv)
+    status = 0
     try:
+        if sys.stdout is None:
+            raise UserError("standard output is closed")
         args = build_parser(command).parse_args(rest)
-        status: int = args.run(args)
+        status = args.run(args)
         sys.stdout.flush()
     except UserError as error:
-        remark(str(error))
+        remark(str(error) + ("" if command else _meant(argv)))
         return 2
     except BrokenPipeError:
-        # Python flushes again at exit, which must not find the closed pipe.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        _drop_output()
+    except OSError as error:
+        _drop_output()
+        remark(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+        return 2
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _drop_output() -> None:
+    """Python flushes again at exit, which must not meet the closed pipe or the full disk."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _meant(argv: list[str]) -> str:
+    """A mistyped command is taken for a session's id."""
+    from difflib import get_close_matches
+
+    near = get_close_matches(argv[0], COMMANDS, 1, 0.7) if argv else []
+    return f"; did you mean `ctxtop {near[0]}`?" if near else ""
 
 
 def _split(argv: list[str]) -> tuple[str | None, list[str]]:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -15,6 +16,8 @@ from tests.builder import Transcript
         (["report", "--demo", "--set", "bash-cap"], "LEVER=VALUE"),
         (["report", "--demo", "--set", "bash-kap=1"], "--set bash-kap"),
         (["report"], "no transcripts"),
+        (["reprot"], "did you mean `ctxtop report`?"),
+        (["flet", "--all"], "did you mean `ctxtop fleet`?"),
         (["report", __file__], "not a Claude Code transcript"),
     ],
 )
@@ -41,3 +44,30 @@ def test_a_report_loads_neither_the_screen_nor_the_network():
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr.split()
     assert "ctxtop.levers" in loaded and not {"textual", "watchfiles", "socket"} & set(loaded)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('"$0" -m ctxtop explain >/dev/full', "No space left"),
+        ('"$0" -m ctxtop report --demo -f json >/dev/full', "No space left"),
+        ('"$0" -m ctxtop explain >&-', "standard output is closed"),
+    ],
+)
+def test_output_that_cannot_be_written_is_one_line_and_exit_2(line, cause):
+    done = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1) and cause in done.stderr
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a closed pipe raises another error there")
+def test_a_failed_check_still_fails_when_its_reader_has_gone(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    t = Transcript()
+    t.reply()
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "ctxtop", "check", t.write(tmp_path), "--max-peak", "1"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
