@@ -50,7 +50,7 @@ def _set_up(context: Context) -> Iterator[str]:
 def _places(roots: list[Path]) -> Iterator[str]:
     import humanize
 
-    from ctxtop.library.discovery import discover
+    from ctxtop.library.discovery import discover, passed_over
 
     yield "Looked in:"
     for root in roots:
@@ -62,6 +62,8 @@ def _places(roots: list[Path]) -> Iterator[str]:
             files = discover([root])
             size = humanize.naturalsize(sum(file.size for file in files))
             yield f"  {root}: {units.count(len(files), 'session')}, {size}"
+    if passed := passed_over(roots):
+        yield from _listing("Passed over", passed)
 
 
 def _transcripts(paths: list[Path], context: Context) -> Iterator[str]:

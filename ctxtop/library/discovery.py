@@ -55,6 +55,11 @@ def discover(roots: Iterable[Path]) -> list[SessionFile]:
     return [_session_file(main, files) for main, files in _newest_first(roots)]
 
 
+def passed_over(roots: Iterable[Path]) -> list[str]:
+    """The `.jsonl` files and the folders in which `discover` could find no session, each with the reason."""
+    return _walked(roots).passed_over
+
+
 def newest(roots: Iterable[Path], cwd: Path) -> SessionFile | None:
     """Of the project that `cwd` is or lies in, else of all. An empty file or a lone agent comes last."""
     every = _newest_first(roots)
@@ -104,6 +109,7 @@ class _Walk:
 
     def __init__(self) -> None:
         self.sessions: dict[str, _Files] = {}
+        self.passed_over: list[str] = []
         self._seen: set[str] = set()
 
     def folder(self, top: str) -> None:
@@ -126,6 +132,8 @@ class _Walk:
             elif _is_agent(name) or _SESSION_NAME.fullmatch(name) or looks_like_transcript(Path(path)):
                 own = folders.pop(name.removesuffix(".jsonl"), None)
                 self.sessions[path] = [(path, stat), *(self._subagent_files(*own) if own else ())]
+            elif stat.st_size:
+                self.passed_over.append(f"{path}: cannot be read, or is no transcript in UTF-8")
         return list(folders.values())
 
     def _subagent_files(self, folder: str, real: str) -> Iterator[tuple[str, os.stat_result]]:
@@ -141,7 +149,7 @@ class _Walk:
         """By name: the files not met before with their `stat`, and the folders with their real paths."""
         files: dict[str, tuple[str, os.stat_result]] = {}
         folders: dict[str, tuple[str, str]] = {}
-        for entry in _entries(folder) if self._first_time(real) else ():
+        for entry in self._entries(folder) if self._first_time(real) else ():
             try:
                 target = os.path.realpath(entry.path) if entry.is_symlink() else real + os.sep + entry.name
                 if entry.is_dir():
@@ -159,21 +167,27 @@ class _Walk:
         self._seen.add(real)
         return not known
 
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        """Links come last, so that a file is known by its own name rather than by a link's."""
+        try:
+            with os.scandir(folder) as listing:
+                return sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            self.passed_over.append(f"{folder}: {error.strerror}")
+            return []
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    """Links come last, so that a file is known by its own name rather than by a link's."""
-    try:
-        with os.scandir(folder) as listing:
-            return sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
-    except OSError:
-        return []
 
-
-def _newest_first(roots: Iterable[Path]) -> list[tuple[str, _Files]]:
+def _walked(roots: Iterable[Path]) -> _Walk:
     walk = _Walk()
     for root in roots:
         walk.folder(str(root))
-    return sorted(walk.sessions.items(), key=lambda session: (-_modified(session[1]), session[0]))
+    return walk
+
+
+def _newest_first(roots: Iterable[Path]) -> list[tuple[str, _Files]]:
+    return sorted(_walked(roots).sessions.items(), key=lambda session: (-_modified(session[1]), session[0]))
 
 
 def _modified(files: _Files) -> float:

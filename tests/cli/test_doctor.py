@@ -1,3 +1,5 @@
+import os
+
 from tests.builder import Transcript
 
 
@@ -17,3 +19,20 @@ def test_doctor_names_the_places_the_damage_and_the_unknowns(ctxtop, claude_dir,
         "glm",
     ):
         assert expected in out
+
+
+def test_doctor_names_what_the_search_passed_over(ctxtop, tmp_path, monkeypatch):
+    t = Transcript()
+    t.reply()
+    (tmp_path / "wide.jsonl").write_text(t.bytes().decode(), encoding="utf-16")
+    (tmp_path / "locked").mkdir()
+    scandir = os.scandir
+
+    def refuse(folder):
+        if str(folder).endswith("locked"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+    passed = ctxtop("doctor", "--dir", tmp_path)[1].partition("Passed over:")[2]
+    assert "locked: Permission denied" in passed and "wide.jsonl: cannot be read, or is no" in passed
