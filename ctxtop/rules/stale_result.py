@@ -2,6 +2,7 @@
 
 What it spots: Results, screenshots above all, that a later call with the same whole input has outdated,
 when they come to {tokens}+ tokens in all. The finding's token-turns are those since each was outdated.
+A shell call's `description` is only a caption, and no part of its input.
 
 Why it costs: Only the newest is true, yet all are sent with every request, and Claude can take an old
 one for the present state.
