@@ -72,9 +72,11 @@ def _lines(sessions: list[SessionSummary], width: int, now: float) -> list[str]:
             s.top_finding.rule if s.top_finding else "",
         )
 
+    # Whole columns go before an id or a date is cut, which would leave it useless.
+    narrow, tiny = width < 72, width < 50
     columns = (
-        Column("Session", "words"), Column("Last turn", "words"), Column("Context"), Column("Full"),
-        Column("Cost"), Column("Project", "name"), Column("Title", "name"),
+        Column("Session", "words"), Column("Last turn", "words", tiny), Column("Context", minor=narrow),
+        Column("Full"), Column("Cost"), Column("Project", "name", narrow), Column("Title", "name"),
         Column("Turns", minor=True), Column("Top finding", "words", minor=True),
     )  # fmt: skip
     ids = _short_ids({session.id for session in sessions})

@@ -51,3 +51,12 @@ def test_each_id_shown_names_its_session_and_unknown_is_not_zero(claude_dir, ctx
     rows = {line.split()[0]: line.split()[2:5] for line in ctxtop("ls")[1].splitlines()[1:]}
     assert rows.keys() == {"aaaaaaaa-1", "aaaaaaaa-2"}
     assert rows["aaaaaaaa-2"] == ["?", "?", "?"]
+
+
+@pytest.mark.parametrize("columns", [40, 50, 64, 72])
+def test_a_narrow_list_keeps_ids_and_dates_whole(claude_dir, ctxtop, monkeypatch, columns):
+    t = busy("aaaaaaaa-1000-4000-8000-000000000000", cwd="/src/a-long-name", start=START - 400 * 86_400)
+    t.write(claude_dir / "projects" / "-app")
+    monkeypatch.setenv("COLUMNS", str(columns))
+    cells = ctxtop("ls")[1].splitlines()[1].split()
+    assert cells[0] == "aaaaaaaa" and "…" not in cells[1]
