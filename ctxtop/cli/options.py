@@ -60,7 +60,10 @@ def session_path(args: argparse.Namespace, context: Context) -> Path:
     roots = roots_of(args, context)
     if args.session:
         return resolve(args.session, roots)
-    found = newest(roots, Path.cwd())
+    try:
+        found = newest(roots, Path.cwd())
+    except FileNotFoundError as error:
+        raise UserError("the working folder no longer exists: leave it, or name a SESSION's path") from error
     if found is None:
         raise UserError(f"no transcripts in {', '.join(map(str, roots))} (try --dir, or --demo)")
     return found.path

@@ -71,3 +71,11 @@ def test_a_failed_check_still_fails_when_its_reader_has_gone(tmp_path, monkeypat
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a folder in use cannot be removed there")
+def test_a_removed_working_folder_is_named(ctxtop, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.rmdir()
+    status, _, err = ctxtop("report")
+    assert status == 2 and "working folder no longer exists" in err
