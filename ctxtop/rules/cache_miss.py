@@ -72,7 +72,7 @@ def _expiry(scan: Scan, turn: int) -> tuple[str, str]:
     if before.started is None or after.started is None:
         return "after it expired", before_a_break
     pause = after.started - before.started
-    why = f"after a pause of {_duration(pause)}; it lasts {_duration(before.ttl)}"
+    why = f"after a pause of {_duration(pause)}; the cache lasts {_duration(before.ttl)}"
     if pause > _HOUR or before.ttl >= _HOUR:
         return why, before_a_break
     if scan.thread.kind == "subagent":

@@ -12,7 +12,7 @@ def test_an_expiry_costs_what_its_event_does(t, found, pause, words, fix):
     [event] = t.thread().events
     assert (finding.turn, finding.tokens, finding.cost_usd) == (2, event.tokens, event.cost_usd)
     assert finding.certain
-    assert words in finding.message
+    assert f"{words}; the cache lasts 5 minutes" in finding.message
     assert fix in finding.fix
 
 
