@@ -34,6 +34,8 @@ class Inbox:
         for position, part in enumerate(row.parts):
             if (part.unrendered and self.rendered) or self._is_repeat(part, group):
                 continue
+            if self.rendered:
+                part.optional = False  # such a client marks what it does not send
             entry = Entry.of(row, position, group)
             kind = part.kind
             if kind == "result":

@@ -8,8 +8,8 @@ from ctxtop.transcript.paths import basename
 _LONG_STEM = 8
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 _WORDS_ONLY = bytes(byte if byte in _WORD_BYTES else 32 for byte in range(256))
-# Up to this many names, searching for each is faster than splitting the text into words.
-_FEW_NAMES = 12
+# Up to this many names, searching a long text for each is faster than splitting it into words.
+_FEW_NAMES, _LONG_TEXT = 12, 400
 
 
 class Mentions:
@@ -32,10 +32,15 @@ class Mentions:
 
     def scan(self, text: bytes, turn: int) -> None:
         needles = self._needles
-        if len(needles) <= _FEW_NAMES:
+        if not needles:
+            return
+        if len(text) >= _LONG_TEXT and len(needles) <= _FEW_NAMES:
             words: Sequence[bytes] | set[bytes] = [word for word in needles if word in text]
         else:
-            words = needles.keys() & text.translate(_WORDS_ONLY).split()
+            # The empty word stands for names that are not in ASCII at all.
+            split = text.translate(_WORDS_ONLY).split()
+            split.append(b"")
+            words = needles.keys() & split
         for word in words:
             for needle in needles[word]:
                 if _has_word(text, needle):

@@ -1,10 +1,12 @@
 """Sharing a difference between the API's figures among the entries that caused it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from ctxtop.ledger.entry import Entry
 from ctxtop.model import Basis
 
+_ESTIMATE = attrgetter("estimate")
 _MEASURED_SHARE = 0.9
 _SLACK = 200
 # Thinking of known text may be a summary, and a schema or a PDF has only a typical size.
@@ -15,32 +17,32 @@ _ITEMISED_TOLERANCE = 1.5
 
 def is_final(entries: Sequence[Entry], output: int, stopped: bool) -> bool:
     """Older clients and cut streams leave the opening count of a few tokens in place of the output."""
-    visible = sum(entry.estimate for entry in entries if not entry.part.opaque)
-    if stopped:
-        return output > 0 and output >= 0.15 * visible - 10
-    return output > 10 and output >= 0.75 * sum(entry.estimate for entry in entries)
+    if not stopped:
+        return output > 10 and output >= 0.75 * _estimated(entries)
+    visible = _estimated([entry for entry in entries if not entry.part.opaque])
+    return output > 0 and output >= 0.15 * visible - 10
 
 
 def share_output(entries: Sequence[Entry], output: int, thinking_tokens: int) -> None:
     """Give a reply's entries its output. Thinking gets what the visible blocks leave."""
     thinking = [entry for entry in entries if entry.part.kind == "thinking"]
-    visible = [entry for entry in entries if entry.part.kind != "thinking"] if thinking else entries
-    expected = round(sum(entry.estimate for entry in visible))
-    if thinking and 0 < thinking_tokens <= output:
-        thought = thinking_tokens
-    elif thinking:
-        # Where thinking is a small part of the reply, its own estimate is better than a subtraction.
-        own = sum(entry.estimate for entry in thinking)
-        thought = max(output - expected, round(output * own / (own + expected) / 2), 0)
+    if thinking:
+        visible = [entry for entry in entries if entry.part.kind != "thinking"]
+        thought = thinking_tokens if 0 < thinking_tokens <= output else _thought(thinking, visible, output)
+        _split(thought, thinking, capped=False)
+        _split(output - thought, visible)
     else:
-        thought = 0
-    _split(thought, thinking, capped=False)
-    _split(output - thought, visible)
+        _split(output, entries)
     for entry in entries:
-        entry.output = entry.tokens
-        entry.basis = _basis(entry.tokens, output)
-        if entry.part.kind == "thinking" and thinking_tokens and len(thinking) == 1:
-            entry.basis = "measured"
+        entry.output, entry.basis = entry.tokens, _basis(entry.tokens, output)
+    if thinking_tokens and len(thinking) == 1:
+        thinking[0].basis = "measured"
+
+
+def _thought(thinking: Sequence[Entry], visible: Sequence[Entry], output: int) -> int:
+    """Where thinking is a small part of the reply, its own estimate is better than a subtraction."""
+    own, expected = _estimated(thinking), round(_estimated(visible))
+    return max(output - expected, round(output * own / (own + expected) / 2))
 
 
 def sent(entries: list[Entry], growth: int | None) -> list[Entry]:
@@ -116,7 +118,8 @@ def _share_added(added: Sequence[Entry], room: int, expected: float) -> int:
     if room > 2 * expected + _SLACK * len(known):
         # Something came in that the transcript does not show, so the growth says nothing of these.
         return room - assume(added, "apportioned")
-    _split(0, opaque)
+    for entry in opaque:
+        entry.tokens = 0
     return _split(room, known)
 
 
@@ -133,13 +136,22 @@ def _give_up_thinking(entries: Sequence[Entry], wanted: int) -> int:
 
 def _split(total: int, entries: Sequence[Entry], capped: bool = True) -> int:
     """Whole shares by estimate, none past its limit. Returns what is left over."""
-    weight, left = sum(entry.estimate for entry in entries), total
+    if len(entries) == 1:
+        entries[0].tokens = min(total, _limit(entries[0])) if capped else total
+        return total - entries[0].tokens
+    weight, left, unshared = _estimated(entries), total, total
     for entry in entries:
         share = left if entry is entries[-1] else min(left, round(left * entry.estimate / weight))
         entry.tokens = min(share, _limit(entry)) if capped else share
         weight -= entry.estimate
         left -= share
-    return total - sum(entry.tokens for entry in entries)
+        unshared -= entry.tokens
+    return unshared
+
+
+def _estimated(entries: Iterable[Entry]) -> float:
+    total: float = sum(map(_ESTIMATE, entries))
+    return total
 
 
 def _limit(entry: Entry) -> int:

@@ -18,7 +18,7 @@ def of_result(part: Part, call: Call | None) -> Content:
     text = _without_reminders(part.text)
     images = len(part.images)
     # An image's pixels are not compared, so no two results that hold one count as the same.
-    digest = hash((text, part.tool_use_id)) if images or part.opaque else hash(text)
+    digest = hash((text, part.tool_use_id)) if images or part.opaque else hash(text.rstrip())
     is_shell = call is not None and call.shell is not None
     is_read = call is not None and call.action == "read" and not part.failed
     return Content(
@@ -52,7 +52,7 @@ def of_instructions(text: str) -> Content:
 def _without_reminders(text: bytes) -> bytes:
     """Older clients append reminders inside the result."""
     while text[-32:].rstrip().endswith(b"</system-reminder>") and (start := text.rfind(_REMINDER)) >= 0:
-        text = text[:start].rstrip()
+        text = text[:start].rstrip(b"\r\n")
     return text
 
 

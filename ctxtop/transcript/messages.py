@@ -35,6 +35,7 @@ _TAGS: dict[str, tuple[Category, str]] = {
 _NOTIFIED_CALL = re.compile(r"<tool-use-id>([^<]{1,200})</tool-use-id>")
 _NOTIFIED_SUMMARY = re.compile(r"<summary>([^<]{1,400})")
 _NOTIFICATION_WRAPPER_TOKENS = 130
+_REMINDER_OPENS, _REMINDER_CLOSES = "<system-reminder>", "</system-reminder>"
 _SKILL_OPENING = "Base directory for this skill:"
 
 
@@ -67,8 +68,7 @@ def user_parts(content: object, record: Record) -> list[Part]:
         if kind == "tool_result":
             parts += _result(block)
         elif kind == "text":
-            if words := text(block.get("text")):
-                parts.append(user_text(words, record))
+            parts += [user_text(words, record) for words in _apart(text(block.get("text")), record)]
         elif kind == "image":
             width, height = size = image_size(block)
             name = f"image {width}x{height}" if width else "image"
@@ -106,6 +106,20 @@ def user_text(words: str, record: Record) -> Part:
     if table(record.get("origin")).get("kind") not in (None, "human"):
         return Part("injected", "notification", label(text(record["origin"]["kind"])), label(words), data)
     return Part("user", "prompt", "", label(words), data)
+
+
+def _apart(words: str, record: Record) -> list[str]:
+    """A prompt, apart from any reminders that the client joined to its start or its end."""
+    if _REMINDER_OPENS not in words or record.get("isMeta") is True or record.get("isCompactSummary") is True:
+        return [words] if words else []
+    before, rest, after = "", words, ""
+    if words.lstrip().startswith(_REMINDER_OPENS) and _REMINDER_CLOSES in words:
+        end = words.rindex(_REMINDER_CLOSES) + len(_REMINDER_CLOSES)
+        before, rest = words[:end], words[end:]
+    elif words.rstrip().endswith(_REMINDER_CLOSES):
+        start = words.index(_REMINDER_OPENS)
+        rest, after = words[:start], words[start:]
+    return [piece for piece in (before, rest, after) if piece.strip()]
 
 
 def _blocks(content: object) -> list[Record]:

@@ -70,7 +70,9 @@ class Reader:
             if self.utf16 or not line.strip():
                 return []
             found = salvage(line)
-            self._damage.update(lost=found.lost, repaired=found.repaired, deep=found.too_deep)
+            self._damage["lost"] += found.lost
+            self._damage["repaired"] += found.repaired
+            self._damage["deep"] += found.too_deep
             return found.records[taken:]
         if type(record) is not dict:
             self._damage["lost"] += 1

@@ -26,6 +26,8 @@ class Salvage:
 
 
 def salvage(line: bytes) -> Salvage:
+    if b"}" not in line:
+        return Salvage(lost=bool(line.removeprefix(_BOM).strip()))
     found = Salvage()
     text = line.removeprefix(_BOM).replace(b"\0", b"").decode("utf-8", "replace")
     if "\\ud" in text or "\\uD" in text:

@@ -228,3 +228,27 @@ def test_a_removed_tool_leaves_and_explains_the_cache_miss():
     thread = t.thread()
     assert [block.last_turn(3) for block in of_kind(thread, "definition")] == [3, 2]
     assert [(event.kind, event.cause) for event in thread.events] == [("cache-miss", "tools-changed")]
+
+
+@pytest.mark.parametrize(
+    ("content", "categories"),
+    [
+        ("Fix it\n<system-reminder>Mind.</system-reminder>\n", ["user", "injected"]),
+        ("<system-reminder>Mind.</system-reminder>\nFix it", ["injected", "user"]),
+        ("What is a <system-reminder> for?", ["user"]),
+    ],
+)
+def test_a_reminder_joined_to_a_prompt_is_not_the_users(content, categories):
+    t = Transcript()
+    t.user(content)
+    assert [block.category for block in t.thread().pending] == categories
+
+
+def test_a_reminder_inside_a_result_does_not_change_its_content():
+    t = started()
+    t.read("a.py", "x = 1\n")
+    t.read("a.py", "x = 1\n")
+    plain, marked = (row["message"]["content"][0] for row in t.rows[2::2])
+    marked["content"] = plain["content"] + "\n\n<system-reminder>Mind.</system-reminder>\n"
+    first, second = (block.content for block in of_kind(t.thread(), "result"))
+    assert (first.digest, first.lines) == (second.digest, second.lines)

@@ -114,6 +114,7 @@ def test_a_subagents_file_opens_by_itself(tmp_path):
         ("client.py", "The client and myclient.py and client.pyc", False),
         ("retry_policy.py", "import retry_policy", True),
         ("retry_policy.py", "test_retry_policy passes", False),
+        ("документация.md", "см. документация", True),
         ("Makefile", "the Makefile", True),
     ],
 )
