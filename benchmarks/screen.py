@@ -3,7 +3,7 @@
     python -m benchmarks.screen [--session TRANSCRIPT] [start append keys idle memory quit]
 
 Every run watches a folder of 5,000 transcripts. Times run from the start, the write or the key until the
-new text has come out of the terminal. Linux and macOS only.
+new text has come out of the terminal. The start uses two cores, so keep both idle. Linux and macOS only.
 """
 
 import argparse
