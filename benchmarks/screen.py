@@ -25,6 +25,7 @@ from ctxtop.demo import write_demo
 from ctxtop.draw import units
 from ctxtop.ledger.context import Context
 from ctxtop.ledger.session import read_session
+from ctxtop.library.watch import Pace
 from tests.builder import Transcript, filler
 
 FILES = 5_000
@@ -156,9 +157,10 @@ class Bench:
 
     def idle(self) -> Iterator[str]:
         with self.opened(self.short) as terminal:
-            before = terminal.cpu_seconds()
-            terminal.rest(120)
-            yield f"idle for 120 s: {(terminal.cpu_seconds() - before) / 120:.2%} of a core (target 0.5%)"
+            before, seconds = terminal.cpu_seconds(), Pace().sweep  # long enough for its rarest chore
+            terminal.rest(seconds)
+            share = (terminal.cpu_seconds() - before) / seconds
+            yield f"idle for {seconds:.0f} s: {share:.2%} of a core (target 0.5%)"
 
     def memory(self) -> Iterator[str]:
         with self.opened(self.long) as terminal:

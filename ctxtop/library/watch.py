@@ -5,14 +5,14 @@ import platform
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from threading import Event
 
 from ctxtop.library.watch_poll import SUFFIXES, Poller
 
-# watchfiles wakes once a step and reports a change after one and a half: idle CPU against latency.
-_STEP_MS = 40
-_DEBOUNCE_MS = 100
+_LOOK_SECONDS = 0.1
+"""Between looks at what the system has reported: idle CPU against latency."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,12 +20,12 @@ class Pace:
     """Seconds between the checks that do not wait for a notification."""
 
     tick: float = 1.0
-    """Of the followed files, and of the watched folders themselves."""
+    """Of the followed files."""
     poll: float = 0.25
     """Of the followed and the recent files, when there are no notifications."""
     walk: float = 2.0
-    """For new files, when there are no notifications."""
-    sweep: float = 120.0
+    """Of the watched folders themselves, and for new files when there are no notifications."""
+    sweep: float = 300.0
     """Of every file."""
 
 
@@ -49,6 +49,23 @@ class _Every:
             return False
         self._last = now
         return True
+
+
+class _PacingStop:
+    """The stop event, which also does watchfiles' sleeping.
+
+    watchfiles sleeps a step, asks this, and looks for changes, which it reports only after a second look.
+    Sleeping here, before every other look, gives the same latency for a third of the wake-ups.
+    """
+
+    def __init__(self, stopped: Event) -> None:
+        self._stopped = stopped
+        self._sleeps = cycle((True, False))
+
+    def is_set(self) -> bool:
+        if next(self._sleeps):
+            time.sleep(_LOOK_SECONDS)
+        return self._stopped.is_set()
 
 
 class Watcher:
@@ -105,7 +122,7 @@ class Watcher:
 
     def _watch(self, folders: list[_Folder]) -> Iterator[set[str]]:
         """Until stopped, or until the folders are no longer these."""
-        tick, sweep = _Every(self._pace.tick), _Every(self._pace.sweep)
+        tick, walk, sweep = _Every(self._pace.tick), _Every(self._pace.walk), _Every(self._pace.sweep)
         begun = False
         for changed in self._source(folders):
             ticked = tick.due()
@@ -116,7 +133,7 @@ class Watcher:
             if changed or ticked or not begun:
                 begun = True
                 yield changed
-            if ticked and self._folders() != folders:
+            if walk.due() and self._folders() != folders:
                 return
 
     def _source(self, folders: list[_Folder]) -> Iterator[set[str]]:
@@ -141,9 +158,9 @@ class Watcher:
         for events in watchfiles.watch(
             *tops,
             watch_filter=None,
-            step=_STEP_MS,
-            debounce=_DEBOUNCE_MS,
-            stop_event=self._stopped,
+            step=0,
+            debounce=0,
+            stop_event=_PacingStop(self._stopped),
             rust_timeout=max(1, round(self._pace.poll * 1000)),
             yield_on_timeout=True,
             force_polling=False,

@@ -138,7 +138,7 @@ def test_a_watcher_that_fails_gives_way_to_polling_and_says_so(watch, claude_dir
 
 def test_the_sweep_finds_what_a_silent_watcher_missed(watch, claude_dir, monkeypatch):
     def silent(*paths, stop_event, **options):
-        while not stop_event.wait(0.01):
+        while not stop_event.is_set():
             yield set()
 
     monkeypatch.setattr(watchfiles, "watch", silent)
