@@ -18,7 +18,7 @@ from ctxtop.transcript.layout import owner_of
 from ctxtop.tui.jobs import Post, describe
 from ctxtop.tui.reading import Reading, Snapshot
 
-_CHECK_SECONDS = 5
+_CHECK_SECONDS = 10
 """Between looks at what no file's change announces: the clock, a killed client, the status line's report."""
 
 
@@ -160,6 +160,7 @@ class Feed:
         reading = self._reading
         if reading is None:
             if paths and (path := self._newest()):
+                self._neighbours.look()  # so that it does not count as started once it has been left
                 self._open(path)
             return
         if check or any(p.suffix == ".json" or owner_of(p) == reading.path for p in paths):

@@ -85,6 +85,24 @@ async def test_after_clear_it_moves_on_and_says_so(claude_dir):
 
 
 @piloted
+async def test_a_last_line_in_the_session_before_clear_does_not_lead_back_to_it(claude_dir):
+    async with running(claude_dir) as app:
+        await app.until(lambda: app.inspector.nothing_found and app.feed._neighbours._used)
+        run_client(claude_dir, "before")
+        write(before := titled("before"), claude_dir)
+        await app.until("about before")
+        run_client(claude_dir, "after")
+        write(after := titled("after"), claude_dir)
+        await app.until("about after")
+        run_client(claude_dir, "neither")
+        for t in (before, after):
+            t.idle(1)
+            write(t, claude_dir)
+        await app.until("turn 3")
+        assert "about after" in app.lines[0] and app.said.count("has started") == 1
+
+
+@piloted
 async def test_a_session_that_was_asked_for_is_not_left(claude_dir):
     path = write(titled("chosen"), claude_dir, age=10)
     async with running(claude_dir, path) as app:

@@ -60,6 +60,8 @@ class FindingsPane(Pane, ListBox[_Row]):
     def update(self) -> None:
         if self._listed is not self.view.whole:
             self._listed = self.view.whole
+            if not self.cursor and not self.has_focus:
+                self.items = ()  # the cursor stays on the worst, whichever that now is
             self.reload()
         else:
             self.redraw()

@@ -1,5 +1,7 @@
 """Pane 5: should I compact now?"""
 
+from math import ceil
+
 from ctxtop.draw import units
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, wrap
@@ -44,7 +46,7 @@ class NowPane(Pane, Page):
         if view.snapshot is None or not view.thread.turns:
             return []
         ahead = outlook(view.thread, view.turn, self.shell.clock())
-        self.counting_down = 0 < ((ahead.cache and ahead.cache.seconds_left) or 0) < _SECONDS_SHOWN + 10
+        self.counting_down = 0 < ((ahead.cache and ahead.cache.seconds_left) or 0) < _SECONDS_SHOWN + 15
         lines = [advice_word(ahead, view), *wrap(ahead.reason, width)]
         status = view.snapshot.session.status
         limits = status.rate_limits if status and view.cursor is None else ()
@@ -97,13 +99,7 @@ def _facts(ahead: Outlook) -> list[tuple[str, Line]]:
             ("compacts in", [(span(turns.low, turns.high, "turns"), "bad" if ahead.near_compaction else "")])
         )
         if minutes:
-            hours = minutes.high >= 180
-            time = (
-                span(minutes.low / 60, minutes.high / 60, "h")
-                if hours
-                else span(minutes.low, minutes.high, "min")
-            )
-            facts.append(("", [(f"{time} of work", "")]))
+            facts.append(("", [(f"{_time(minutes.low, minutes.high)} of work", "")]))
     facts.append(("next request", [(about_dollars(ahead.next_usd), "")]))
     if ahead.cache:
         facts += _cache_facts(ahead.cache)
@@ -114,6 +110,12 @@ def _facts(ahead: Outlook) -> list[tuple[str, Line]]:
     elif ahead.next_usd is not None:
         facts.append(("compact now", [("frees too little", "")]))
     return facts
+
+
+def _time(low: float, high: float) -> str:
+    """From minutes."""
+    low, high, unit = (low / 60, high / 60, "h") if low >= 60 and high >= 180 else (low, high, "min")
+    return f"under ≈{ceil(high):,} {unit}" if low < 1 else span(low, high, unit)
 
 
 def _cache_facts(cache: Cache) -> list[tuple[str, Line]]:
