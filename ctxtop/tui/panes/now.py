@@ -1,7 +1,5 @@
 """Pane 5: should I compact now?"""
 
-from math import ceil
-
 from ctxtop.draw import units
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, wrap
@@ -114,8 +112,9 @@ def _facts(ahead: Outlook) -> list[tuple[str, Line]]:
 
 def _time(low: float, high: float) -> str:
     """From minutes."""
-    low, high, unit = (low / 60, high / 60, "h") if low >= 60 and high >= 180 else (low, high, "min")
-    return f"under ≈{ceil(high):,} {unit}" if low < 1 else span(low, high, unit)
+    if low >= 60 and high >= 180:
+        return span(low / 60, high / 60, "h")
+    return span(max(low, 1), max(high, 1), "min")
 
 
 def _cache_facts(cache: Cache) -> list[tuple[str, Line]]:
