@@ -22,7 +22,7 @@ SWATCHES: dict[Category, Swatch] = {
     "tools": Swatch("tools", "&", "#a983f2", "#8c5fe0", "#7c69f0"),
     "memory": Swatch("memory", "$", "#e890c4", "#dc72b2", "#db8eba"),
     "startup": Swatch("start-up", "-", "#5f68ad", "#4c5091", "#45589e"),
-    "user": Swatch("user", "@", "#eee084", "#d9bd2a", "#f0e442"),
+    "user": Swatch("user", "@", "#eee084", "#a58d00", "#f0e442"),
     "reply": Swatch("replies", "+", "#7ed99a", "#56b873", "#90e5cc"),
     "thinking": Swatch("thinking", "~", "#2c9c94", "#11807a", "#09a875"),
     "tool_input": Swatch("tool inputs", ">", "#e3a35f", "#e68f3e", "#e57400"),

@@ -34,7 +34,7 @@ ACTIONS = {
     "dial_up": Action("+ =", "turn the lever's dial up", "turn the dial"),
     "dial_down": Action("-", "turn the lever's dial down", "turn the dial"),
     "explain": Action("x", "explain"),
-    "copy": Action("c", "copy the fix or the text"),
+    "copy": Action("c", "copy the fix or text"),
     "filter": Action("/", "filter or search"),
     "order": Action("o", "change the order"),
     "range": Action("r", "change the dates"),

@@ -165,7 +165,8 @@ class ContextPane(Pane):
         left = join([size, *notes], width=width) or size
         ahead = outlook(view.thread, view.turn, self.shell.clock())
         facts: list[Line] = []
-        if ahead.forecast and self.inspector.mode != "sides":
+        going = view.cursor or view.snapshot.liveness != "ended"
+        if ahead.forecast and going and self.inspector.mode != "sides":
             turns = span(ahead.forecast.turns.low, ahead.forecast.turns.high, "turns")
             facts.append([(f"compacts in {turns}", "bad" if ahead.near_compaction else "")])
         totals = (view.earlier.report if view.cursor and view.earlier else view.snapshot).session.totals

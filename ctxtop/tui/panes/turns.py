@@ -142,7 +142,7 @@ class TurnsPane(Pane, ListBox[int]):
                 lambda n: str(n) if n <= len(turns) else "next",
                 style="dim",
             ),
-            Column("what", 22, self._what, grow=1),
+            Column("what", 28, self._what, grow=1),
             number("added", 6, self._added),
             Column("", 6, self._bar, need=2),
             number("total", 6, self._total, need=1),

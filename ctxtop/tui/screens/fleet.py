@@ -99,6 +99,10 @@ class FleetScreen(Screen[None]):
         self._label()
 
     def _show(self, report: FleetReport) -> None:
+        if not (self.list.report or report.totals.requests) and self.days == _RANGES[0]:
+            self.days = None  # with nothing recent, it opens on all time and not on an empty screen
+            self._sum_up()
+            return
         self.sums.report = self.list.report = report
         self.list.reload()
         self._label()

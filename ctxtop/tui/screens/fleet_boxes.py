@@ -16,7 +16,6 @@ from ctxtop.tui.widgets.box import Border, Box
 from ctxtop.tui.widgets.tabbed import TabbedList
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
-_AXIS = 7
 _WIDEST_DAY = 10
 
 
@@ -60,7 +59,8 @@ def _chart(days: Sequence[Spend], width: int, rows: int) -> list[Line]:
     """A bar a day. Where days share a bar, it shows the highest."""
     costs = {date.fromisoformat(day.name).toordinal(): day.totals.cost_usd or 0 for day in days}
     first, top = min(costs), max(costs.values())
-    span, room = max(costs) - first + 1, width - _AXIS
+    label = f"{units.dollars(top)} "
+    span, room = max(costs) - first + 1, width - len(label)
     if span < 2 or not top or room < 22:
         return []
     bars = [0.0] * min(span, room)
@@ -73,11 +73,9 @@ def _chart(days: Sequence[Spend], width: int, rows: int) -> list[Line]:
     for row in reversed(range(rows)):
         glyphs = (_EIGHTHS[min(max(height - 8 * row, 0), 8)] for height in heights)
         drawn = "".join((glyph * max(each - 1, 1)).ljust(each) for glyph in glyphs)
-        lines.append(
-            [(f"{units.dollars(top) if row == rows - 1 else '':>{_AXIS - 1}} ", "dim"), (drawn, "accent")]
-        )
+        lines.append([(" " * len(label) if lines else label, "dim"), (drawn, "accent")])
     dates = spread([(days[0].name, "dim")], [(days[-1].name, "dim")], max(each * len(bars) - 1, 22))
-    return [*lines, [(" " * _AXIS, ""), *dates]]
+    return [*lines, [(" " * len(label), ""), *dates]]
 
 
 class FleetList(TabbedList[Entry]):

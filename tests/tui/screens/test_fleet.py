@@ -35,6 +35,13 @@ async def test_the_range_and_the_project_choose_the_sessions(three_sessions):
 
 
 @piloted
+async def test_with_nothing_recent_it_opens_on_all_time(three_sessions):
+    async with fleet(three_sessions, days_later=400) as app:
+        await covers(app, "new", "mid", "old")
+        assert "range: all" in app.text
+
+
+@piloted
 async def test_a_finding_leads_to_its_sessions_and_on_to_the_turn(three_sessions):
     async with fleet(three_sessions, size=(130, 30)) as app:
         await app.press("r")
@@ -62,6 +69,8 @@ async def test_every_tab_shows_its_rows_and_stays_in_sight(three_sessions):
 @piloted
 async def test_an_empty_range_says_what_to_do(three_sessions):
     async with fleet(three_sessions, days_later=100) as app:
+        await covers(app, "new", "mid", "old")
+        await app.press("r")
         await app.until("any of 3 sessions")
         await app.press("enter", "x")
         assert not app.asked
