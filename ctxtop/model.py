@@ -5,9 +5,9 @@ Turns are numbered from 1, so turn `n` is `thread.turns[n - 1]`. Times are secon
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal, TypeVar, dataclass_transform, get_args
+from typing import Any, Literal, TypeVar, dataclass_transform, get_args
 
 Category = Literal[
     "system", "tools", "memory", "startup", "user", "reply", "thinking",
@@ -29,7 +29,15 @@ T = TypeVar("T")
 @dataclass_transform(frozen_default=True)
 def value(cls: type[T]) -> type[T]:
     """A data class that the type checker keeps frozen. Freezing it at run time too slows every `__init__`."""
-    return dataclass(slots=True, unsafe_hash=True)(cls)
+    # Making a docstring and a `__repr__` for each class would take a twentieth of a short command.
+    cls.__doc__ = cls.__doc__ or cls.__name__
+    setattr(cls, "__repr__", _spelled_out)  # noqa: B010
+    return dataclass(slots=True, unsafe_hash=True, repr=False)(cls)
+
+
+def _spelled_out(self: Any) -> str:
+    parts = (f"{field.name}={getattr(self, field.name)!r}" for field in fields(self))
+    return f"{type(self).__name__}({', '.join(parts)})"
 
 
 class UserError(Exception):

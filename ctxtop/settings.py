@@ -4,7 +4,6 @@ import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from math import isfinite
 from pathlib import Path
 from typing import Any, TypeVar
@@ -93,6 +92,8 @@ def require_known(prefix: str, given: Any, known: Any) -> None:
     """Refuse the first of the `given` names that is not among the `known`, and suggest the nearest."""
     for name in given:
         if name not in known:
+            from difflib import get_close_matches
+
             near = get_close_matches(name, list(known), 1)
             hint = f"did you mean {near[0]}?" if near else f"known: {', '.join(known) or 'none'}"
             raise SettingsError(prefix + name, f"is not known ({hint})")

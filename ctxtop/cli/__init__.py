@@ -1,5 +1,6 @@
 """The command line: a file a command, each importing what it needs only when it runs."""
 
+import atexit
 import gc
 import sys
 
@@ -18,6 +19,7 @@ def main(argv: list[str] | None = None) -> int:
     if argv is None:
         # At the default of 700, a tenth of a short command goes on looking for cycles that it has not made.
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)  # nor need it look for them as it leaves
     from ctxtop.cli.dispatch import dispatch
 
     return dispatch(args)

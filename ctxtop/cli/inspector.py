@@ -52,7 +52,6 @@ def run(args: argparse.Namespace) -> int:
             app.play(app.resources.enter_context(demo.play_replay(path) if path else demo.play_demo()))
         gc.freeze()
         app.run()
-    gc.freeze()  # so that leaving does not wait for a long session to be taken apart
     return app.return_code or 0
 
 
