@@ -3,7 +3,8 @@
     python -m benchmarks.scaling [--turns N] [--runs N]
 
 One generated session compacts as the client does. The other never compacts, so that every block stays.
-Times are the least CPU time of several runs, with the sizes taking turns. Exits 1 if a ratio is over.
+A run of the long session stands between ten of the short one, so that both meet the same load on the
+machine. Figures are medians of CPU time. Exits 1 if a ratio is over.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
+from statistics import mean, median
 
 from ctxtop.demo import texts
 from ctxtop.demo.player import perform_all
@@ -68,11 +70,18 @@ def seconds(job: Callable[[Session], object], session: Session) -> float:
     return time.process_time() - start
 
 
+def short_and_long(job: Callable[[Session], object], short: Session, long: Session) -> tuple[float, float]:
+    before = [seconds(job, short) for _ in range(5)]
+    between = seconds(job, long)
+    return mean(before + [seconds(job, short) for _ in range(5)]), between
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--turns", type=int, default=2_000, help="of the shorter session")
     parser.add_argument("--runs", type=int, default=7)
     args = parser.parse_args()
+    gc.set_threshold(50_000)  # as the inspector has it
     worst = 0.0
     for shape, recorder in (("compacting", Recorder), ("never compacting", EndlessRecorder)):
         sessions = [generate(turns, recorder) for turns in (args.turns, 10 * args.turns)]
@@ -80,9 +89,9 @@ def main() -> int:
         gc.freeze()
         print(f"{shape:20}" + "".join(f"{len(s.main.turns):>10,} turns" for s in sessions) + "   ratio")
         for name, job in JOBS.items():
-            runs = [[seconds(job, session) for session in sessions] for _ in range(args.runs)]
-            short, long = map(min, zip(*runs, strict=True))
-            ratio = long / short if short else 0.0
+            runs = [short_and_long(job, *sessions) for _ in range(args.runs)]
+            short, long = map(median, zip(*runs, strict=True))
+            ratio = median(long / short if short else 0.0 for short, long in runs)
             worst = max(worst, ratio)
             print(f"  {name:18}{short * 1e3:>13.1f} ms{long * 1e3:>13.1f} ms{ratio:>8.1f}")
     return int(worst > MOST_RATIO)
