@@ -1,6 +1,6 @@
 """Paint a terminal's cells as a PNG.
 
-    tmux capture-pane -e -p | python scripts/paint.py screen.png
+    tmux capture-pane -e -p | python -m scripts.paint screen.png
 
 Braille, blocks and borders are drawn as shapes, so that they join up whatever the font.
 """
