@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxtop.ledger.context import Context
+from ctxtop.library.cores import can_fork, cores
 from ctxtop.model import Session
 
 _MOST_BYTES = 16 << 20
@@ -23,7 +24,7 @@ class HeadStart:
 
     def __init__(self, roots: list[Path], path: Path | None, context: Context) -> None:
         self._child = 0
-        if not hasattr(os, "fork") or os.cpu_count() == 1:
+        if not can_fork() or cores() == 1:
             return
         self._pipe, writer = os.pipe()
         try:

@@ -127,8 +127,9 @@ class _Scan:
     def _read(self, files: list[SessionFile], ceded: Callable[[SessionFile], frozenset[str]]) -> None:
         if not files or self._cancelled():
             return
+        from ctxtop.library.cores import can_fork, cores
         from ctxtop.library.reading import Job, read
-        from ctxtop.library.workers import Workers, can_fork, cores
+        from ctxtop.library.workers import Workers
 
         jobs = (Job(file, ceded(file)) for file in files)
         small = sum(file.size for file in files) < (_WORTH_FORKING if can_fork() else _WORTH_SPAWNING)

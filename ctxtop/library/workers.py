@@ -15,20 +15,13 @@ from contextlib import redirect_stderr, suppress
 from multiprocessing.connection import wait
 from typing import Any, Generic, TypeVar
 
+from ctxtop.library.cores import can_fork
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 60  # Windows waits on at most 64 handles.
 _CANCEL_CHECK = 0.05
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def can_fork() -> bool:
-    """A fork starts in milliseconds with everything imported, but is safe only so."""
-    return sys.platform == "linux" and threading.active_count() == 1
 
 
 class Workers(Generic[Job, Result]):

@@ -1,4 +1,4 @@
-import os
+import sys
 
 import pytest
 
@@ -10,9 +10,22 @@ from ctxtop.tui.reading import Reading
 from tests.tui.driver import wasteful, write
 
 pytestmark = [
-    pytest.mark.skipif(not hasattr(os, "fork") or os.cpu_count() == 1, reason="it needs fork and two cores"),
+    pytest.mark.skipif(sys.platform != "linux", reason="it forks"),
     pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning"),
 ]
+
+
+@pytest.fixture(autouse=True)
+def forks(monkeypatch):
+    """Whatever threads earlier tests have left."""
+    monkeypatch.setattr(head_start, "can_fork", lambda: True)
+    monkeypatch.setattr(head_start, "cores", lambda: 2)
+
+
+def test_there_is_none_where_a_fork_is_unsafe(claude_dir, monkeypatch):
+    monkeypatch.setattr(head_start, "can_fork", lambda: False)
+    write(wasteful(), claude_dir)
+    assert HeadStart([claude_dir], None, Context()).result() is None
 
 
 def test_it_hands_over_the_newest_session_which_stands_until_the_reading_catches_up(claude_dir):
