@@ -89,5 +89,6 @@ def _folder_read_next(scan: Scan, search: Block) -> str:
         for turn in (search.first_turn, search.first_turn + _NEXT_TURNS)
     )
     paths = [within(path, scan.project) for _, call in scan.reads[first:last] for path in call.paths]
-    folder = posixpath.commonprefix(paths).rpartition("/")[0]
-    return "" if folder.startswith(("/", "~")) or ":" in folder else folder
+    if not paths or any(path.startswith(("/", "~")) or ":" in path for path in paths):
+        return ""
+    return posixpath.commonpath([posixpath.dirname(path) for path in paths])

@@ -29,6 +29,13 @@ def test_names_the_folder_that_was_read_next_if_that_is_narrower(t, found, place
     assert ("`src/net/`" in found()[0].fix) is named
 
 
+def test_names_no_folder_if_a_read_was_outside_the_project(t, found):
+    t.bash("rg retry .", tokens=3_000)
+    t.read("src/net/client.py")
+    t.read("/etc/hosts")
+    assert "src/net" not in found()[0].fix
+
+
 def test_long_lines_are_cut_not_counted(t, found):
     t.bash("rg retry dist", "retry(); " * 900)
     assert "cut -c" in found()[0].fix
