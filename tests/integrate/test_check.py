@@ -1,5 +1,7 @@
 import pytest
 
+from ctxtop.ledger.context import Context
+from ctxtop.ledger.session import read_session
 from ctxtop.settings import settings_path
 from tests.builder import Transcript
 
@@ -49,6 +51,12 @@ def test_a_subagents_window_counts(ctxtop, tmp_path):
     status, out, _ = ctxtop("check", main.write(tmp_path), "--max-peak", "50k")
     assert status == 1
     assert "90,000 tokens in turn 1 of subagent" in out
+
+
+def test_a_cost_within_a_cent_of_its_limit_is_told_apart_from_it(ctxtop, path):
+    cost = read_session(path, Context()).totals.cost_usd
+    status, out, _ = ctxtop("check", path, "--max-cost", f"{cost - 0.001:.4f}")
+    assert status == 1 and f"${cost:.4f}" in out and f"${cost - 0.001:.4f}" in out
 
 
 def test_a_limit_of_zero_is_a_limit(ctxtop, path):

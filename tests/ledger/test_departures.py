@@ -140,6 +140,17 @@ def test_thinking_leaves_at_a_new_prompt_only_where_usage_shows_it(model, drop):
     assert ("thinking" in thread.turns[3].parts) == (not drop) and events(thread) == []
 
 
+def test_the_last_replys_thinking_never_enters_where_thinking_is_stripped():
+    t, _ = working(model="claude-sonnet-4-5")
+    t.reply(thinking=3_000)
+    t.user()
+    t.size -= 3_000
+    t.reply()
+    thread = t.thread()
+    assert [block for block in thread.blocks if block.category == "thinking"] == []
+    assert events(thread) == [] and "unexplained" not in thread.turns[-1].parts
+
+
 def test_a_model_with_another_tokenizer_resizes_what_stays():
     t, old = working(model="claude-opus-4-6")
     t.reply()

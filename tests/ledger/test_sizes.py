@@ -68,6 +68,15 @@ def test_thinking_with_no_text_is_the_output_less_the_visible_blocks():
     assert of_kind(t.thread(), "thinking")[0].tokens == pytest.approx(5_000, abs=5)
 
 
+def test_a_reply_that_comes_back_smaller_gives_up_thinking_and_not_its_result():
+    t = started()
+    t.turn(Use("Bash", {"command": "ls"}, tokens=1_000), thinking=5_000)
+    t.size -= 3_000
+    t.reply()
+    parts = t.thread().turns[-1].parts
+    assert (parts["thinking"], parts["tool_result"]) == pytest.approx((2_000, 1_000), abs=150)
+
+
 def test_a_placeholder_output_is_not_subtracted_and_makes_the_total_a_lower_bound():
     t = started()
     write = Use("Write", {"file_path": "/a.py", "content": filler(3_000)}, "written")

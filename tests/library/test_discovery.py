@@ -42,6 +42,10 @@ class TestRoots:
     def test_both_usual_places_are_tried(self, scratch_home, home):
         assert roots([], home) == [scratch_home / ".claude", scratch_home / ".config" / "claude"]
 
+    def test_home_is_this_systems_own_variable(self, tmp_path):
+        environ = {"HOME": str(tmp_path / "posix"), "USERPROFILE": str(tmp_path / "nt")}
+        assert roots([], environ)[0] == tmp_path / os.name / ".claude"
+
     def test_the_variable_replaces_them(self, tmp_path, home):
         assert roots([], {**home, "CLAUDE_CONFIG_DIR": str(tmp_path)}) == [tmp_path]
 

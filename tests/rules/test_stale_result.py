@@ -3,6 +3,8 @@ import io
 
 from PIL import Image
 
+from tests.builder import filler
+
 
 def screenshot(t):
     png = io.BytesIO()
@@ -26,6 +28,18 @@ def test_small_results_count_together_and_a_failed_run_is_a_result(t, found):
     for _ in range(3):
         t.bash("pytest", tokens=500, error=True)
     assert [finding.tokens for finding in found()] == [1_000]
+
+
+def test_the_subject_names_the_file_the_command_or_the_tool(t, found):
+    for n in range(2):
+        t.read("src/a.py", filler(6_000, n))
+        t.bash("pytest", filler(6_000, n + 2))
+        t.call("WebFetch", {"url": "https://example.com/status"}, filler(6_000, n + 4))
+    assert {finding.subject for finding in found()} == {
+        "src/a.py",
+        "pytest",
+        "WebFetch https://example.com/status",
+    }
 
 
 def test_quiet_under_the_threshold_and_on_another_range(t, found):
