@@ -175,6 +175,14 @@ class Call:
     scope: str = ""
     """The folder or glob to which a search tool was limited, or the type of a subagent."""
 
+    @property
+    def gist(self) -> str:
+        """The subject, or of a shell line the command whose output it is: most begin with `cd`."""
+        if not (self.shell and self.shell.words):
+            return self.subject
+        # All that is left of a message in a here-document, as in `-m "$(cat <<E ...)"`.
+        return " ".join("…" if word.split() == ["$(cat", ")"] else word for word in self.shell.words)
+
 
 @value
 class Content:

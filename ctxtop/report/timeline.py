@@ -75,13 +75,12 @@ def tool_name(call: Call) -> str:
 
 
 def subject_of(block: Block) -> str:
-    """Of a shell line, only the command whose output it is: most begin with `cd` or a variable."""
     call = block.call
     if call is None or block.category not in ("tool_input", "tool_result"):
         return block.label
     if call.action == "mcp":
         return f"{tool_name(call)} {call.subject}".rstrip()
-    return " ".join(call.shell.words) if call.shell and call.shell.words else call.subject
+    return call.gist
 
 
 def _unchanged(old: tuple[Turn, ...], new: tuple[Turn, ...]) -> int:

@@ -15,7 +15,7 @@ When it is fine: When all of it is the subject of the work, as a diff under revi
 import re
 from collections.abc import Iterator
 
-from ctxtop.model import Block, Call, Shell
+from ctxtop.model import Block, Shell
 from ctxtop.rules._scan import Hit, Limits, Scan, failed, has_long_lines, line_count
 from ctxtop.rules._words import code, extent
 
@@ -68,14 +68,10 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
                 subject=shell.program or call.tool,
                 blocks=[block],
                 waste=scan.waste(block),
-                message=f"{code(_command(call))} printed {extent(block)}.",
+                message=f"{code(call.gist or call.tool)} printed {extent(block)}.",
                 fix=_fix(block, shell, advice),
                 certain=bool(advice) or failed(block),
             )
-
-
-def _command(call: Call) -> str:
-    return " ".join(call.shell.words) if call.shell and call.shell.words else call.subject or call.tool
 
 
 def _advice(shell: Shell) -> str:

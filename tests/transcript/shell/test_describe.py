@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxtop.transcript.shell import bash, describe
+from ctxtop.transcript.tools import describe_call
 
 
 def run(command):
@@ -228,3 +229,16 @@ def test_the_parser_is_loaded_only_when_a_line_needs_it():
     code = "from ctxtop.transcript.shell import describe; import sys; describe('ls | wc', '/')\n"
     code += "print('tree_sitter' in sys.modules); describe('(ls)', '/'); print('tree_sitter' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "True"]
+
+
+@pytest.mark.parametrize(
+    ("command", "gist"),
+    [
+        ("cd api && CI=1 pytest -x", "pytest -x"),
+        ("git commit -m \"$(cat <<'E'\nMend it\nE\n)\"", "git commit -m …"),
+        ('gh pr create --body "$(cat <<E\nText\nE\n)" --draft', "gh pr create --body … --draft"),
+        ('git commit -m "$(cat message.txt)"', "git commit -m $(cat message.txt)"),
+    ],
+)
+def test_the_gist_is_the_command_that_prints(command, gist):
+    assert describe_call("id", "Bash", {"command": command}, "/app").gist == gist
