@@ -23,6 +23,8 @@ Risk = Literal["none", "low", "medium", "high"]
 Liveness = Literal["live", "waiting", "ended"]
 
 
+_HALF_A_CENT = 0.005
+
 T = TypeVar("T")
 
 
@@ -412,3 +414,13 @@ class Saving:
     gross_usd: float | None
     eager_usd: float | None
     net_usd: float | None
+
+    @property
+    def loses(self) -> bool:
+        """Even at its best it would have cost money."""
+        return (self.net_usd or 0) <= -_HALF_A_CENT
+
+    @property
+    def loses_at_once(self) -> bool:
+        """Acting at once would have cost more than it saved."""
+        return (self.eager_usd or 0) <= -_HALF_A_CENT

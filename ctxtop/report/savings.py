@@ -15,7 +15,6 @@ from ctxtop.settings import Settings
 CAVEAT = "Savings are estimates from a replay. They overlap, so never add them up. Quality is not priced."
 
 _RESULTS = CATEGORIES.index("tool_result")
-_HALF_A_CENT = 0.005
 _WHOLE = ""
 
 
@@ -24,11 +23,6 @@ class Priced:
     saving: Saving
     share: float | None
     """The net saving as a share of the recorded cost."""
-
-    @property
-    def loses_at_once(self) -> bool:
-        """Acting at once would have cost more than it saved."""
-        return (self.saving.eager_usd or 0) <= -_HALF_A_CENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,20 +35,15 @@ class LeverSaving(Priced):
         return LEVERS[self.lever].risk
 
     @property
-    def loses(self) -> bool:
-        """Even at its best it would have cost money."""
-        return (self.saving.net_usd or 0) <= -_HALF_A_CENT
-
-    @property
     def how(self) -> str:
         how = LEVERS[self.lever].how(self.setting)
-        return (
-            f"Leave it: here it loses money. Where it pays: {how[0].lower()}{how[1:]}" if self.loses else how
-        )
+        if self.saving.loses:
+            return f"Leave it: here it loses money. Where it pays: {how[0].lower()}{how[1:]}"
+        return how
 
     @property
     def command(self) -> str | None:
-        return None if self.loses else LEVERS[self.lever].command(self.setting)
+        return None if self.saving.loses else LEVERS[self.lever].command(self.setting)
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,7 +46,7 @@ def test_a_tier_follows_the_users_dial_unless_it_fixes_its_own():
 
 def test_a_loss_is_warned_of_and_not_recommended():
     levers = by_name(price(busy().session(), Settings()))
-    assert levers["supersede"].loses_at_once and not levers["bash-cap"].loses_at_once
+    assert levers["supersede"].saving.loses_at_once and not levers["bash-cap"].saving.loses_at_once
     assert levers["bash-cap"].command == "ctxtop setup guard"
     assert levers["cache-ttl"].command is None and levers["cache-ttl"].how.startswith("Leave it")
 

@@ -187,11 +187,9 @@ def remedies(
 
 
 def _warnings(levers: Sequence[Priced]) -> Iterator[str]:
-    always = [row.name for row in levers if dollars(row.saving.net_usd).startswith("-")]
-    at_once = [row.name for row in levers if dollars(row.saving.eager_usd).startswith("-")]
-    if always:
+    if always := [row.name for row in levers if row.saving.loses]:
         yield f"Better left alone, as it would lose money: {', '.join(always)}."
-    if hasty := [name for name in at_once if name not in always]:
+    if hasty := [row.name for row in levers if row.saving.loses_at_once and not row.saving.loses]:
         yield f"Acting at once would lose money: {', '.join(hasty)}."
 
 

@@ -226,8 +226,9 @@ class SavingsPane(Pane, ListBox[_Row]):
     def _details(self, row: _Row, width: int, room: int) -> list[Line]:
         """What matters most is the last to be left out."""
         assert self._listed
-        loss = about_dollars(-(row.priced.saving.eager_usd or 0))
-        warning = paragraph(f"! Acting at once would lose {loss}.", width, "bad") * row.priced.loses_at_once
+        saving = row.priced.saving
+        loss = about_dollars(-(saving.eager_usd or 0))
+        warning = paragraph(f"! Acting at once would lose {loss}.", width, "bad") * saving.loses_at_once
         if self._dialled(row):
             self.view.want_curve(row.name)
         curve = flow(self._curve(row), width)
@@ -258,9 +259,9 @@ class SavingsPane(Pane, ListBox[_Row]):
 
 
 def _net(row: _Row, width: int) -> Line:
-    net = row.priced.saving.net_usd
-    style = "bad" if net is not None and net <= -0.005 else "bold"
-    return [(units.dollars(net), style), ("!" if row.priced.loses_at_once else " ", "bad bold")]
+    saving = row.priced.saving
+    style = "bad" if saving.loses else "bold"
+    return [(units.dollars(saving.net_usd), style), ("!" if saving.loses_at_once else " ", "bad bold")]
 
 
 def _dial_text(name: str, setting: int | str | None) -> str:
