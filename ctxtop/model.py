@@ -180,10 +180,7 @@ class Call:
     @property
     def gist(self) -> str:
         """The subject, or of a shell line the command whose output it is: most begin with `cd`."""
-        if not (self.shell and self.shell.words):
-            return self.subject
-        # All that is left of a message in a here-document, as in `-m "$(cat <<E ...)"`.
-        return " ".join("…" if word.split() == ["$(cat", ")"] else word for word in self.shell.words)
+        return " ".join(self.shell.words) if self.shell and self.shell.words else self.subject
 
 
 @value

@@ -45,6 +45,11 @@ def parse(line: str) -> list[Command]:
     return parse_flat(line) or parse_tree(line)
 
 
+def elided(word: str) -> str:
+    """An ellipsis for what `parse` leaves of a message in a here-document, as in `-m "$(cat <<E ...)"`."""
+    return "…" if word.split() == ["$(cat", ")"] else word
+
+
 def parse_flat(line: str) -> list[Command] | None:
     """None if the line has any more syntax than words, `|`, `&&`, `||`, `;` and `>`."""
     commands = [command := Command([])]

@@ -146,7 +146,8 @@ def interpret(line: str, cwd: str, is_powershell: bool) -> Shell:
     is_read = output.action == "read"
     paths = tuple(dict.fromkeys(output.paths)) if is_read and output.paths else ()
     ranged = is_read and output.ranged
-    return Shell(output.action, output.program, tuple(output.words), paths, ranged, output.filtered, writes)
+    words = tuple(map(bash.elided, output.words) if "<<" in line else output.words)
+    return Shell(output.action, output.program, words, paths, ranged, output.filtered, writes)
 
 
 def _piped(upstream: _Output, name: str, program: str, written: list[str], words: list[str]) -> _Output:
