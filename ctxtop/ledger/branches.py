@@ -50,7 +50,7 @@ class Branches:
         """The group of a row that starts no reply. `home` is that of its reply or its call."""
         if home is None or (home.depth < 0 and home is not self._tip):
             parent = self._parent_of(row)
-            adrift = bool(row.parts and row.parent) and row.parent not in self.groups
+            adrift = bool(row.parts and self.unseen_parent(row))
             if row.is_prompt or adrift or (row.parts and parent is not self._tip and parent is not self.top):
                 home = Group(parent, self._era, adrift=adrift)
                 self._loose.append(home)
@@ -61,6 +61,10 @@ class Branches:
         if row.uuid:
             self.groups[row.uuid] = home
         return home
+
+    def unseen_parent(self, row: Row) -> str:
+        """The id of the row's parent, if that has not been seen: it may be on a later line."""
+        return row.parent if row.parent and row.parent not in self.groups else ""
 
     def fork(self, row: Row) -> Fork | None:
         """None if the reply that this row starts simply goes on from all that was written."""

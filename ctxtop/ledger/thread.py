@@ -175,7 +175,7 @@ class ThreadLedger:
         opening = not self._measured
         arrival = Arrival(turn, pending, group.parent or group, opening, self._compacted, intact, departed)
         draft = Draft(reply, group, answered_at, sent_at, arrival, change)
-        draft.awaits = self._unseen(row.parent)
+        draft.awaits = self.branches.unseen_parent(row)
         self._replies[reply.id] = (turn, group)
         self._compacted, self._last_input = False, None
         self._admit(draft, row.version)
@@ -215,15 +215,12 @@ class ThreadLedger:
         """Nothing has left the window since the open turn was admitted."""
         return not self._compacted and draft.composition == tuple(self.window.composition)
 
-    def _unseen(self, uuid: str | bool | None) -> str:
-        return uuid if isinstance(uuid, str) and uuid not in self.branches.groups else ""
-
     def _is_late(self, row: r.Row, draft: Draft) -> bool:
         return bool(row.uuid) and isinstance(row.mark, r.AgentLink | None) and self._is_untouched(draft)
 
     def _admit_late(self, row: r.Row, draft: Draft) -> None:
         """A row that was written after the reply to it."""
-        arrival, draft.awaits = draft.arrival, self._unseen(row.parent)
+        arrival, draft.awaits = draft.arrival, self.branches.unseen_parent(row)
         self.branches.groups[row.uuid] = arrival.group
         if entries := self.inbox.add(row, arrival.group, arrival.turn - 1, arrival.after_compaction):
             del self.inbox.pending[-len(entries) :]
