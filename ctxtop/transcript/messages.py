@@ -112,14 +112,12 @@ def _apart(words: str, record: Record) -> list[str]:
     """A prompt, apart from any reminders that the client joined to its start or its end."""
     if _REMINDER_OPENS not in words or record.get("isMeta") is True or record.get("isCompactSummary") is True:
         return [words] if words else []
-    before, rest, after = "", words, ""
+    cut = 0
     if words.lstrip().startswith(_REMINDER_OPENS) and _REMINDER_CLOSES in words:
-        end = words.rindex(_REMINDER_CLOSES) + len(_REMINDER_CLOSES)
-        before, rest = words[:end], words[end:]
+        cut = words.rindex(_REMINDER_CLOSES) + len(_REMINDER_CLOSES)
     elif words.rstrip().endswith(_REMINDER_CLOSES):
-        start = words.index(_REMINDER_OPENS)
-        rest, after = words[:start], words[start:]
-    return [piece for piece in (before, rest, after) if piece.strip()]
+        cut = words.index(_REMINDER_OPENS)
+    return [piece for piece in (words[:cut], words[cut:]) if piece.strip()]
 
 
 def _blocks(content: object) -> list[Record]:
