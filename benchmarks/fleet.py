@@ -21,6 +21,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+from ctxtop.library.cores import cores
+
 CCUSAGE, TOKENLEAK = "ccusage@20.0.24", "tokenleak==1.9.0"
 FLEET = [str(Path(sys.executable).with_name("ctxtop")), "fleet", "--all"]
 # The first group of a UUID, or the prefix of a message's or a request's id.
@@ -113,7 +115,7 @@ def measure(args: argparse.Namespace, scratch: Path) -> dict[str, list[Run]]:
     ccusage, tokenleak = install_peers((args.peers or scratch / "peers").resolve())
     home = Home(scratch / "home").link(projects)
     ours, theirs = home.totals([*FLEET, "-f", "json"]), home.totals(ccusage)
-    print(f"{len(os.sched_getaffinity(0))} cores\nctxtop: {ours}\nccusage: {theirs}\n")
+    print(f"{cores()} cores\nctxtop: {ours}\nccusage: {theirs}\n")
     cases = [("ccusage", home, ccusage), ("tokenleak", home, tokenleak), ("cold", home, FLEET)]
     cases += [("warm", home, FLEET), ("warm, JSON", home, [*FLEET, "-f", "json"])]
     if args.times > 1:
