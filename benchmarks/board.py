@@ -1,9 +1,10 @@
 """The board with 20 running sessions of 2,000 turns among 5,000 ended ones, in a 120x50 pseudo-terminal.
 
-    python -m benchmarks.board [append idle memory]
+    python -m benchmarks.board [append idle memory turnover]
 
 The hour of `memory` is an hour's appends (a turn every 30 s in each session), played as fast as the rows
 repaint. New turns take memory, so it ends with a fresh start on the same files, to tell those from a leak.
+`turnover` is a longer run, in which each session ends and another of the same length takes its place.
 """
 
 import random
@@ -17,6 +18,7 @@ from benchmarks.terminal import Terminal
 from ctxtop.demo.player import process_cue
 
 RUNNING, TURNS, TURNS_AN_HOUR = 20, 2_000, 120
+GENERATIONS = 4
 _numbers = count()
 
 
@@ -62,8 +64,23 @@ class BoardBench(Bench):
                 self.board.settle()
                 sizes.append(self.board.megabytes())
         quarters = ", ".join(f"{size:.0f}" for size in sizes)
-        yield f"memory at the start and after each quarter of an hour's appends: {quarters} MB (target 250)"
+        yield f"memory at the start and after each quarter of an hour's appends: {quarters} MB"
         yield f"memory of a fresh start on the same files: {self._started().megabytes():.0f} MB"
+
+    def turnover(self) -> Iterator[str]:
+        sizes = [self.board.megabytes()]
+        for generation in range(1, GENERATIONS + 1):
+            for number in range(RUNNING):
+                seed, start = generation * RUNNING + number, time.time() - 2 * TURNS - 60
+                folder = self.sessions[number].path.parent
+                self.sessions[number] = session = Growing(folder, TURNS, start, seed=seed)
+                process_cue(time.time(), session.path.stem, "busy", number).perform(self.projects.parent)
+                self.board.mark()
+                self.board.until(_ask(session), timeout=900)
+            self.board.settle()
+            sizes.append(self.board.megabytes())
+        listed = ", ".join(f"{size:.0f}" for size in sizes)
+        yield f"memory at the start and after each replacement of all {RUNNING} sessions: {listed} MB"
 
 
 def _ask(session: Growing) -> str:
@@ -73,4 +90,4 @@ def _ask(session: Growing) -> str:
 
 
 if __name__ == "__main__":
-    run_measures(__doc__, BoardBench, ("append", "idle", "memory"))
+    run_measures(__doc__, BoardBench, ("append", "idle", "memory", "turnover"))

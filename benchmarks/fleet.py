@@ -164,6 +164,8 @@ def measure(args: argparse.Namespace, scratch: Path) -> dict[str, list[Run]]:
     runs: dict[str, list[Run]] = {name: [] for name, _, _ in cases}
     for _ in range(args.runs):
         for name, where, command in cases:
+            if command is ccusage:
+                home.run(ccusage)  # untimed, since its large program may have left the page cache
             with where.with_old_changes() if command is SAVED else nullcontext():
                 runs[name].append(where.run(command, cold=not name.startswith("warm")))
     return runs

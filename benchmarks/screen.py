@@ -221,7 +221,7 @@ class Bench:
             self.projects / "-home-dev-app", SHORT, time.time() - 3_600 - 2 * SHORT + 80, seed=1
         )
         with self.opened(session) as terminal:
-            terminal.until("lapses in", timeout=120)
+            terminal.until("expires in", timeout=120)
             yield f"while the cache's last seconds count down, {idle_share(terminal)}"
 
     def memory(self) -> Iterator[str]:

@@ -11,7 +11,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from ctxtop.core.model import Thread
-from ctxtop.views.compaction import compactions, examine
+from ctxtop.views.compaction import examine
 from scripts.folder import sessions_in
 
 FOLLOW_UP = 20
@@ -31,7 +31,7 @@ class Measured(NamedTuple):
 
 def measure(thread: Thread) -> Iterator[tuple[str, Measured]]:
     """Each with the id of the request that followed it."""
-    starts = compactions(thread)
+    starts = thread.compactions()
     for turn, until in zip(starts, [*starts[1:], len(thread.turns) + 1], strict=False):
         found = examine(thread, turn)
         if not (found and found.sent and found.before and (usage := thread.turns[turn - 1].usage)):

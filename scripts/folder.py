@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ctxtop.core.context import Context
-from ctxtop.core.model import Session, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Session
 from ctxtop.ledger.session import read_session
 from ctxtop.store.discovery import discover, roots
 

@@ -214,22 +214,13 @@ def tokens_in(composition: tuple[int, ...], categories: tuple[Category, ...]) ->
     return sum(tokens for name, tokens in zip(CATEGORIES, composition, strict=True) if name in categories)
 
 
-_latest: list[tuple[Session, Mapping[str, str], list[ThreadRecording]]] = []
-"""The last result of `record_threads`. A scan asks twice for each session: to price it, and to store it."""
-
-
 def record_threads(session: Session, days: Mapping[str, str]) -> list[ThreadRecording]:
     """Record every thread, without notes. `days` gives the day of each request that counts, by its id."""
-    for known_session, known_days, recordings in _latest[:]:
-        if known_session is session and known_days is days:
-            return recordings
     unclaimed = dict(days)  # A forked subagent repeats its parent's requests, which count once.
-    recordings = [
+    return [
         _record_thread(session, thread, [unclaimed.pop(turn.request.id, None) for turn in thread.turns])
         for thread in session.threads
     ]
-    _latest[:] = [(session, days, recordings)]
-    return recordings
 
 
 def _record_thread(session: Session, thread: Thread, days: Sequence[str | None]) -> ThreadRecording:
@@ -251,6 +242,7 @@ def _record_thread(session: Session, thread: Thread, days: Sequence[str | None])
     broken = {
         event.turn for event in thread.events if event.kind == "cache-miss" and event.cause != "expired"
     }
+    has_exited = any(block.kind == "command" and "/exit" in block.label for block in thread.pending)
     return ThreadRecording(
         main=thread.kind == "main",
         agent_type=thread.agent_type,
@@ -268,9 +260,7 @@ def _record_thread(session: Session, thread: Thread, days: Sequence[str | None])
         compactions=list(_compactions(session, thread)),
         window=thread.window.tokens,
         compact_at=max(points) if points and all(points) else None,
-        open_for=0
-        if any(block.kind == "command" and "/exit" in block.label for block in thread.pending)
-        else None,
+        open_for=0 if has_exited else None,
     )
 
 
@@ -360,7 +350,7 @@ def _compactions(session: Session, thread: Thread) -> Iterator[RecordedCompactio
         costs = (
             call.cost_usd
             for call in calls
-            if call.cost_usd and call.purpose != "ping" and call.usages[0].prompt > last.size / 2
+            if call.cost_usd and call.purpose != "ping" and call.usages[0].context > last.size / 2
         )
         summary = following[0].parts.get("summary", 0) if following else 0
         yield RecordedCompaction(number, event.cause == "auto", event.idle, size, summary, next(costs, None))

@@ -96,6 +96,7 @@ def present_baseline(client: str, project: str, model: str, version: str, contex
 
 
 def _with_changes(baseline: Baseline, client: str, model: str) -> Baseline:
+    """Add what each change finds in the settings: that it is in force, or that it can add nothing."""
     pulled, trimmed, settled = dict(baseline.pulled), dict(baseline.trimmed), set(baseline.settled)
     for kind in _changes_of(client):
         for what, setting in kind.in_force(baseline.settings):

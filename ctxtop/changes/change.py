@@ -17,7 +17,8 @@ from ctxtop.changes.measures import Measure
 from ctxtop.clients.advice import Item
 from ctxtop.core.baseline import Baseline, Keys, PresentSettings, Setting
 from ctxtop.core.change_log import LoggedChange, Undo
-from ctxtop.core.model import Risk, Turn, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Risk, Turn
 from ctxtop.core.numbers import AmbiguousNumber
 from ctxtop.core.pricing.ids import normalise
 from ctxtop.core.pricing.table import Prices
@@ -102,8 +103,6 @@ class Change(Struct, frozen=True):
     """The settings that it writes. A project's or an administrator's value there overrules it."""
     hooks: ClassVar[tuple[SettingsHook, ...]] = ()
     """The hooks that it installs."""
-    mod_switches: ClassVar[tuple[Keys, ...]] = ()
-    """The settings by which it switches on parts of ctxtop's mod."""
     runs_ctxtop: ClassVar[bool] = False
     """Whether it has Claude Code run this copy of ctxtop, through a hook, the mod or the status line."""
     oldest_client: ClassVar[str] = ""
@@ -124,6 +123,7 @@ class Change(Struct, frozen=True):
 
     client: ClassVar[str] = "claude"
     automatic: ClassVar[bool] = True
+    """Whether `ctxtop setup` can make it. That is false only of a `ManualChange`."""
 
     # Making one
 
@@ -156,7 +156,7 @@ class Change(Struct, frozen=True):
     @property
     def value(self) -> str:
         """The value as the command line and the log give it."""
-        return ""
+        return "" if self.setting is None else str(self.setting)
 
     @property
     def key(self) -> str:
@@ -174,10 +174,12 @@ class Change(Struct, frozen=True):
 
     @property
     def lines(self) -> tuple[str, ...]:
+        """The lines that a plan shows for making it."""
         return (self.command,)
 
     @property
     def how(self) -> str:
+        """A sentence that tells the user how to make it."""
         return f"Run `{self.command}` to {self.summary}."
 
     # What it saves
@@ -191,11 +193,6 @@ class Change(Struct, frozen=True):
     def pulls(self) -> tuple[Pull, ...]:
         """What a replay does to price it. Empty if this value cannot be priced."""
         return ((self.lever.name, self.setting),) if self.lever else ()
-
-    @property
-    def dials(self) -> dict[str, int | str]:
-        """The dials that a replay must set to price this value."""
-        return {name: at for name, at in self.pulls if isinstance(name, str) and at is not None}
 
     @property
     def unloads(self) -> tuple[Item, ...]:
@@ -227,6 +224,7 @@ class Change(Struct, frozen=True):
         return Edit(hooks=self.hooks)
 
     def apply(self, text: str, settings: Mapping[str, Any], undo: Undo) -> tuple[str, Undo]:
+        """Return the edited text and the way back. Override this only if an `Edit` cannot describe it."""
         return self.edit(settings).apply(text, undo)
 
     def notes(self, before: Baseline, latest_turn: Callable[[], Turn | None]) -> Iterator[str]:
@@ -240,12 +238,10 @@ class Change(Struct, frozen=True):
 
     @classmethod
     def undo(cls, text: str, undo: Undo) -> str:
-        """Return the text without it. Hooks and the mod's switches are known even with no record."""
+        """Return the text without it. Its hooks are recognised even with no record."""
         text = edits.revert(text, undo)
         for hook in cls.hooks:
             text = hook.uninstall(text, undo)
-        for switch in cls.mod_switches:
-            text = edits.delete(text, switch, undo)
         return text
 
     # Whether it is in force or overruled
@@ -257,14 +253,7 @@ class Change(Struct, frozen=True):
             return ()
         files = (settings.own, *settings.higher.values())
         has_hook = any(hook.commands_in(values) for hook in cls.hooks for values in files)
-        return ((cls.lever.name, None),) if has_hook or cls.switched_to(settings) else ()
-
-    @classmethod
-    def switched_to(cls, settings: PresentSettings) -> object:
-        """Return the value of its switch in the mod, or None if that is off or the mod is."""
-        if not cls.mod_switches or settings.value(*plugin.MOD_SWITCH) is False:
-            return None
-        return settings.value(*cls.mod_switches[0]) or None
+        return ((cls.lever.name, None),) if has_hook else ()
 
     @classmethod
     def overrules(cls, settings: PresentSettings, model: str = "") -> Iterator[Overrule]:
@@ -296,6 +285,38 @@ class Change(Struct, frozen=True):
     def why_unpriced(cls, made: LoggedChange, prices: Prices) -> str:
         """Return why `ctxtop saved` can give no figure for it, or "" if it can."""
         return "" if cls.measure else "no transcript shows what would have happened without it"
+
+
+class ModChange(Change, frozen=True):
+    """A change that switches on one part of ctxtop's mod."""
+
+    switch: ClassVar[Keys]
+    """The setting that switches the part on. It holds the position of the lever's dial, or else true."""
+
+    oldest_client = "2.1.287"
+    runs_ctxtop = True
+
+    def edit(self, settings: Mapping[str, Any]) -> Edit:
+        return Edit({self.switch: self.setting or True})
+
+    @classmethod
+    def undo(cls, text: str, undo: Undo) -> str:
+        """Return the text without it. Its switch is recognised even with no record."""
+        return edits.delete(super().undo(text, undo), cls.switch, undo)
+
+    @classmethod
+    def in_force(cls, settings: PresentSettings) -> tuple[Pull, ...]:
+        value = cls.switched_to(settings)
+        if cls.lever is None or not value or any(cls.overrules(settings)):
+            return ()
+        if cls.lever.dial is None:
+            return ((cls.lever.name, None),)
+        return ((cls.lever.name, value),) if isinstance(value, int) else ()
+
+    @classmethod
+    def switched_to(cls, settings: PresentSettings) -> object:
+        """Return the value of its switch, or None if the whole mod is turned off."""
+        return None if settings.value(*plugin.MOD_SWITCH) is False else settings.value(*cls.switch)
 
 
 class ManualChange(Struct, frozen=True):

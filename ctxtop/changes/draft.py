@@ -2,10 +2,8 @@
 
 import os
 import shutil
-import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,13 +13,13 @@ from msgspec.structs import replace
 
 from ctxtop.changes import edits, json_text, plugin
 from ctxtop.changes.catalog import CHANGES
-from ctxtop.changes.change import Change
+from ctxtop.changes.change import Change, ModChange
 from ctxtop.changes.diff import settings_diff
 from ctxtop.changes.settings_file import (
     as_json,
     back_up,
     hand_over,
-    make_folder,
+    locked,
     read_settings,
     settings_path,
     write_settings,
@@ -29,10 +27,10 @@ from ctxtop.changes.settings_file import (
 from ctxtop.core import change_log
 from ctxtop.core.baseline import Keys
 from ctxtop.core.change_log import Earlier, Expected, LoggedChange, ReplacedValue, Undo
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 
-_LOCK_NAME = "setup.lock"
-_LOCK_WAIT_SECONDS = 30
+Expectations = Mapping[str, tuple[Expected | None, Earlier]]
+"""What is logged for `ctxtop saved`, by a change's key."""
 
 
 def kind_of(key: str) -> type[Change] | None:
@@ -41,6 +39,8 @@ def kind_of(key: str) -> type[Change] | None:
 
 
 class SettingsDraft:
+    """One settings file, with what ctxtop has stored about it. Only `write` changes anything on disk."""
+
     def __init__(self, claude_dir: str, state_dir: str | os.PathLike[str]) -> None:
         self.path, self._state_dir = settings_path(claude_dir), Path(state_dir)
         self._steps: list[Callable[[], object]] = []
@@ -49,20 +49,23 @@ class SettingsDraft:
 
     def _load(self) -> None:
         self._found = self._draft = read_settings(self.path)
-        log = [*change_log.read_log(self._state_dir), *change_log.unlogged(self._state_dir)]
-        self._log = sorted((line for line in log if line.is_about(self.path)), key=lambda line: line.at)
         self._record, self._record_is_whole = change_log.read_record(self._state_dir)
-        latest = {line.change: line for line in self._log}
-        self._undos = {key: line.undo for key, line in latest.items() if line.undo and not line.removed}
+        log = change_log.read_log(self._state_dir)
+        self._missing_from_log = change_log.missing_from_log(self._state_dir, log, self._record)
+        own_lines = (line for line in (*log, *self._missing_from_log) if line.is_about(self.path))
+        self._log = sorted(own_lines, key=lambda line: line.at)
+        latest = _not_undone(self._log)
+        self._undos = {key: line.undo for key, line in latest.items() if line.undo}
+        self._other_files_record: change_log.UndoRecord = {}
         for (key, file), undo in self._record.items():
-            if self._is_own(file) or (key in latest and latest[key].file == file):
+            is_same_file = os.path.realpath(file) == os.path.realpath(self.path)
+            if is_same_file or (key in latest and latest[key].file == file):
                 self._undos[key] = undo
-        self._unrecorded = [line for key, line in latest.items() if not (line.removed or key in self._undos)]
+            else:
+                self._other_files_record[key, file] = undo
+        self._unrecorded = [line for key, line in latest.items() if key not in self._undos]
         self._touches_plugin = False
         self.drafted: list[LoggedChange] = []
-
-    def _is_own(self, file: str) -> bool:
-        return os.path.realpath(file) == os.path.realpath(self.path)
 
     # What the settings hold
 
@@ -146,7 +149,7 @@ class SettingsDraft:
         inherited = (other.empty_file for other in self._undos.values() if other.empty_file is not UNSET)
         empty_file = next(inherited, UNSET) if self.values else self._draft
         undo = replace(undo, empties=self._empties(after), empty_file=empty_file)
-        if not self._take(after, change.key, value=change.value, undo=undo):
+        if not self._accept(after, change.key, value=change.value, undo=undo):
             return False
         self._undos[change.key] = undo
         return True
@@ -155,7 +158,7 @@ class SettingsDraft:
         kind, undo = kind_of(key), self._undos.get(key, Undo())
         if kind is None or (after := kind.undo(self.text, undo)) == self.text:
             return
-        self._take(self._with_plugin(kind, after, undo), key, removed=True)
+        self._accept(self._with_plugin(kind, after, undo), key, removed=True)
         others = (pair for pair in self._undos.items() if pair[0] != key)
         self._undos = {other: edits.without_step(kept, undo) for other, kept in others}
         if not self.values and undo.empty_file is not UNSET:
@@ -163,7 +166,7 @@ class SettingsDraft:
 
     def _with_plugin(self, kind: type[Change], text: str, undo: Undo) -> str:
         """Add or remove the settings that load ctxtop's plugins, which all the parts of the mod share."""
-        if not kind.mod_switches:
+        if not issubclass(kind, ModChange):
             return text
         for place, value in plugin.loading(self.path.parent, json_text.parse(text)).items():
             if value is None:
@@ -182,7 +185,8 @@ class SettingsDraft:
                     found[place] = json_text.source_at(self.text, place) or ""
         return tuple(pair for pair in found.items() if json_text.source_at(self.text, pair[0]))
 
-    def _take(self, after: str, key: str, **fields: Any) -> bool:
+    def _accept(self, after: str, key: str, **fields: Any) -> bool:
+        """Make this text the draft, with a line for the log. Return False if it alters no value."""
         replaced = tuple(_replaced(self.values, json_text.parse(after)))
         if replaced:
             real = os.path.realpath(self.path)
@@ -203,12 +207,12 @@ class SettingsDraft:
     def _plugin_files(self) -> dict[Path, str]:
         return plugin.outdated(self.path.parent, self.values) if self._touches_plugin else {}
 
-    def write(self, evidence: Mapping[str, tuple[Expected | None, Earlier]]) -> Path | None:
-        """Write the draft, and return the backup if one was made. `evidence` is logged, by change."""
+    def write(self, evidence: Expectations) -> Path | None:
+        """Write the draft, and return the backup if one was made."""
         if self._found is not None and not os.access(self.path, os.W_OK):
             raise UserError(f"{self.path} is read-only, so nothing was changed")
         try:
-            with _locked(self._state_dir):
+            with locked(self._state_dir):
                 self._redraft()
                 plugin.write(self._plugin_files())
                 backup = self._write(evidence) if self.drafted else None
@@ -227,12 +231,14 @@ class SettingsDraft:
         if _removed_lines(self.diff()) - _removed_lines(shown):
             raise UserError(f"{self.path} was changed meanwhile, so ctxtop left it alone: run this again")
 
-    def _write(self, evidence: Mapping[str, tuple[Expected | None, Earlier]]) -> Path | None:
-        state, real = self._state_dir, os.path.realpath(self.path)
-        change_log.append_to_log(state, change_log.unlogged(state))  # while the record still has their date
+    def _write(self, evidence: Expectations) -> Path | None:
+        state = self._state_dir
+        change_log.append_to_log(state, self._missing_from_log)  # Writing the record loses their date.
         if not self._record_is_whole:
             shutil.copy(state / change_log.RECORD_NAME, state / f"{change_log.RECORD_NAME}.damaged")
-        own = {(key, real): undo for key, undo in self._undos.items()}
+        # An entry names the same file as the log, even after a move, or it would count as missing there.
+        files = {line.change: line.file for line in (*self._log, *self.drafted)}
+        own = {(key, files[key]): undo for key, undo in self._undos.items()}
         # The way back is stored before a change is made, and dropped only after the change is undone.
         change_log.write_record(state, self._record | own)
         backup = None if self._found is None else back_up(self.path, self._found)
@@ -243,24 +249,21 @@ class SettingsDraft:
             name = backup.name if backup else ""
             lines.append(replace(line, at=time.time(), expected=expected, earlier=earlier, backup=name))
         change_log.append_to_log(state, lines)
-        others = {name: undo for name, undo in self._record.items() if not self._is_own(name[1])}
-        change_log.write_record(state, others | own)
-        for made in (*state.glob("*.json*"), state / _LOCK_NAME):
+        change_log.write_record(state, self._other_files_record | own)
+        for made in state.glob("*.json*"):
             hand_over(made)
         return backup
 
 
-@contextmanager
-def _locked(state_dir: Path) -> Iterator[None]:
-    """Wait until no other ctxtop is writing. SQLite's lock is portable, and ends with its process."""
-    make_folder(state_dir)
-    try:
-        with closing(sqlite3.connect(state_dir / _LOCK_NAME, timeout=_LOCK_WAIT_SECONDS)) as lock:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-            yield
-    except sqlite3.Error as error:
-        raise UserError(f"cannot lock {state_dir / _LOCK_NAME}, so nothing was changed: {error}") from error
+def _not_undone(log: list[LoggedChange]) -> dict[str, LoggedChange]:
+    """Return the latest line of each change that was not undone, in the order in which they were made."""
+    latest: dict[str, LoggedChange] = {}
+    for line in log:
+        if line.removed:
+            latest.pop(line.change, None)
+        else:
+            latest[line.change] = line
+    return latest
 
 
 def _removed_lines(diff: list[str]) -> set[str]:
@@ -269,6 +272,7 @@ def _removed_lines(diff: list[str]) -> set[str]:
 
 
 def _replaced(before: Any, after: Any, place: Keys = ()) -> Iterator[ReplacedValue]:
+    """Yield the earlier value at each place that differs. A missing object counts as an empty one."""
     old: Any = {} if before is None else before
     new: Any = {} if after is None else after
     if isinstance(old, dict) and isinstance(new, dict):
@@ -279,5 +283,6 @@ def _replaced(before: Any, after: Any, place: Keys = ()) -> Iterator[ReplacedVal
 
 
 def _joined(first: Earlier, later: Earlier) -> Earlier:
+    """Return what the first write recorded, with the items that a later write unloaded too."""
     unloaded = {(part.kind, part.name): part for part in (*later.unloaded, *first.unloaded)}
     return replace(first, unloaded=tuple(unloaded.values()))

@@ -8,10 +8,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ctxtop.changes import json_text, launcher
-from ctxtop.changes.json_text import Place, value_at
+from ctxtop.changes.json_text import ValuePath, value_at
 from ctxtop.core.baseline import Keys
 from ctxtop.core.change_log import Undo, WrittenValue
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.unchecked import at
 
 
@@ -54,10 +54,10 @@ class SettingsHook(Struct, frozen=True):
             text = _delete_if_empty(_delete_hook(text, place), place[:2], undo)
         return text
 
-    def _places(self, text: str) -> list[Place]:
+    def _places(self, text: str) -> list[ValuePath]:
         return [place for place, _ in self._find(_container(text, ("hooks", self.event), list))]
 
-    def _find(self, groups: object) -> list[tuple[Place, Any]]:
+    def _find(self, groups: object) -> list[tuple[ValuePath, Any]]:
         return [
             (("hooks", self.event, g, "hooks", h), entry)
             for g, group in enumerate(groups if isinstance(groups, list) else ())
@@ -122,29 +122,31 @@ def without_step(undo: Undo, removed: Undo) -> Undo:
 
 
 def put(text: str, place: Keys, value: object) -> str:
+    """Set a value, or raise `UserError` if one of its parents is not an object."""
     _container(text, place[:-1], dict)
     return json_text.put(text, place, value)
 
 
-def restore(text: str, place: Place, before: str | None, undo: Undo) -> str:
+def restore(text: str, place: ValuePath, before: str | None, undo: Undo) -> str:
+    """Put back a value as it was spelled, or remove it if there was none."""
     return delete(text, place, undo) if before is None else json_text.replace_source(text, place, before)
 
 
-def delete(text: str, place: Place, undo: Undo) -> str:
+def delete(text: str, place: ValuePath, undo: Undo) -> str:
     """Remove the value and any parents that become empty. Keep the parents that were empty before."""
     if json_text.source_at(text, place) is None:
         return text
     return _delete_if_empty(json_text.delete(text, place), place[:-1], undo)
 
 
-def _delete_if_empty(text: str, place: Place, undo: Undo) -> str:
+def _delete_if_empty(text: str, place: ValuePath, undo: Undo) -> str:
     if not place or value_at(text, place):
         return text
-    as_it_was = {tuple[str | int, ...](empty): source for empty, source in undo.empties}.get(tuple(place))
+    as_it_was = next((source for empty, source in undo.empties if empty == tuple(place)), None)
     return restore(text, place, as_it_was, undo)
 
 
-def _delete_hook(text: str, place: Place) -> str:
+def _delete_hook(text: str, place: ValuePath) -> str:
     """Remove a hook, and its group if it was the only one there."""
     is_alone = len(value_at(text, place[:-1])) == 1
     return json_text.delete(text, place[:-2] if is_alone else place)

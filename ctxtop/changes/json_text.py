@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-Place = Sequence[str | int]
+ValuePath = Sequence[str | int]
 """The keys and list positions that lead to a value, from the top down."""
 
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
@@ -28,22 +28,22 @@ def parse(text: str) -> Any:
     return json.loads(text.removeprefix("\ufeff"))
 
 
-def source_at(text: str, place: Place) -> str | None:
+def source_at(text: str, place: ValuePath) -> str | None:
     """Return a value as it is spelled in the text, or None if there is none."""
     member = _find(text, place)
     return text[member.value_start : member.end] if member else None
 
 
-def value_at(text: str, place: Place) -> Any:
+def value_at(text: str, place: ValuePath) -> Any:
     return json.loads(source_at(text, place) or "null")
 
 
-def replace_source(text: str, place: Place, source: str) -> str:
+def replace_source(text: str, place: ValuePath, source: str) -> str:
     member = _require(text, place)
     return text[: member.value_start] + source + text[member.end :]
 
 
-def put(text: str, place: Place, value: object) -> str:
+def put(text: str, place: ValuePath, value: object) -> str:
     """Replace a value, or add it at the end of its container, which is created if it is missing."""
     if member := _find(text, place):
         return replace_source(text, place, _render(text, value, _margin(text, member.start)))
@@ -60,7 +60,8 @@ def put(text: str, place: Place, value: object) -> str:
     return f"{text[: last.end]},{gap}{label}{source}{text[last.end :]}"
 
 
-def delete(text: str, place: Place) -> str:
+def delete(text: str, place: ValuePath) -> str:
+    """Remove a member, with the comma and the space that set it apart."""
     container, member = _require(text, place[:-1]), _require(text, place)
     members = _members(text, container.value_start)
     at = members.index(member)
@@ -71,19 +72,22 @@ def delete(text: str, place: Place) -> str:
     return text[: container.value_start + 1] + text[container.end - 1 :]
 
 
-def _require(text: str, place: Place) -> _Member:
+def _require(text: str, place: ValuePath) -> _Member:
     member = _find(text, place)
     if member is None:
         raise KeyError(place)
     return member
 
 
-def _find(text: str, place: Place) -> _Member | None:
+def _find(text: str, place: ValuePath) -> _Member | None:
     start = _skip(text, 0)
-    found: _Member | None = _Member("", start, start, len(text.rstrip()))
+    found = _Member("", start, start, len(text.rstrip()))
     for key in place:
         # Of two equal keys, the last is the one that counts.
-        found = found and {m.key: m for m in _members(text, found.value_start)}.get(key)
+        members = {member.key: member for member in _members(text, found.value_start)}
+        if key not in members:
+            return None
+        found = members[key]
     return found
 
 

@@ -56,7 +56,7 @@ def has_own_marketplace(claude_dir: Path, values: dict[str, Any]) -> bool:
 
 def loading(claude_dir: Path, values: dict[str, Any]) -> dict[tuple[str, ...], object | None]:
     """Return the shared settings as the switches require them. None stands for a setting to delete."""
-    from ctxtop.core.model import UserError
+    from ctxtop.core.messages import UserError
 
     needed = bool(switched_on(values))
     if has_own_marketplace(claude_dir, values):

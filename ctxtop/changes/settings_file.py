@@ -1,16 +1,20 @@
-"""Reading and writing Claude Code's settings file, with a backup."""
+"""Reads and writes Claude Code's settings file, with a backup and a lock."""
 
 import itertools
 import os
 import re
+import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ctxtop.changes import json_text
 from ctxtop.core.files import write_atomically
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 
 _NO_SETTINGS = "{}\n"
+_LOCK_WAIT_SECONDS = 30
 
 
 def settings_path(claude_dir: str) -> Path:
@@ -70,6 +74,21 @@ def back_up(path: Path, text: str) -> Path:
 def backups(path: Path) -> list[Path]:
     """Return the backups of a settings file, oldest first."""
     return sorted(path.parent.glob(f"{path.name}.ctxtop-*.bak"), key=lambda backup: backup.stem)
+
+
+@contextmanager
+def locked(state_dir: Path) -> Iterator[None]:
+    """Wait until no other ctxtop is writing. SQLite's lock is portable, and ends with its process."""
+    make_folder(state_dir)
+    path = state_dir / "setup.lock"
+    try:
+        with closing(sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS)) as lock:
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+            hand_over(path)
+            yield
+    except sqlite3.Error as error:
+        raise UserError(f"cannot lock {path}, so nothing was changed: {error}") from error
 
 
 def make_folder(folder: Path) -> None:

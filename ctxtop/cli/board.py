@@ -4,9 +4,9 @@ import argparse
 import time
 
 from ctxtop.cli.exporting import add_export_options, chosen_format, commands_of, emit
-from ctxtop.cli.options import add_options, context_of, roots_of
+from ctxtop.cli.options import add_options, context_of, refuse_sessions_with_demo, roots_of
 from ctxtop.cli.output import remark
-from ctxtop.core.messages import message
+from ctxtop.core.messages import UserError, message, public
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,11 +14,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "With -f, -o or --redact it prints the running sessions once. Otherwise it is a live screen."
     )
     parser.add_argument("--demo", action="store_true", help="play generated sessions; needs no transcripts")
+    parser.set_defaults(session=None, turn=None, thread=None, replay=False)  # The inspector's own options.
     add_options(parser)
     add_export_options(parser, formats=("text", "json"))
 
 
 def run(args: argparse.Namespace) -> int:
+    refuse_sessions_with_demo(args)
     if not (args.format or args.output or args.redact):
         from ctxtop.cli.inspector import show
 
@@ -30,6 +32,8 @@ def run(args: argparse.Namespace) -> int:
     from ctxtop.store.spend import costs_by_day
     from ctxtop.views.days import local_day, usual_day
 
+    if args.set:
+        raise UserError(public("--set is only for the live screen: the printed board shows no lever"))
     chosen_format(args)
     check_dirs(args, ())
     context = context_of(args)

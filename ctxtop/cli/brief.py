@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from ctxtop.cli.options import add_options, add_session, context_of, session_path
 from ctxtop.cli.output import remark
-from ctxtop.core.messages import public
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError, public
 
 if TYPE_CHECKING:
     from ctxtop.clients.base import Client

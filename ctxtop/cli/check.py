@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from ctxtop.cli import options
 from ctxtop.cli.exporting import add_export_options, chosen_format, commands_of, write
-from ctxtop.core.messages import message, public
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError, message, public
 from ctxtop.core.numbers import AmbiguousNumber, parse_decimal, parse_tokens
 from ctxtop.core.settings import SettingsError, plain_name, require_known
 from ctxtop.draw.text import one_line

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ctxtop.cli.date_range import DEFAULT_DAYS, add_range, scope_of, since_of
 from ctxtop.cli.exporting import add_export_options, chosen_format, commands_of, emit
 from ctxtop.cli.options import add_options, context_of, roots_of
-from ctxtop.cli.scanning import DEFAULT_DAYS, add_range, explain_nothing, scope_of, since_of, survey_of
+from ctxtop.cli.scanning import explain_nothing, survey_of
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.reports.cost import GROUPINGS, Charges, Grouping, cost
 from ctxtop.store.discovery import matching, resolve
 from ctxtop.store.history import history_path
@@ -64,5 +65,5 @@ def _whole(args: argparse.Namespace, context: Context, charges: Charges) -> Stor
         named = [*matching(args.session, ids), Path(args.session).resolve()]
         if not (copies := [r for r in deleted if r.summary.path in named]):
             raise
-    record = replace(max(copies, key=lambda copy: len(copy.outputs)), counted_elsewhere=frozenset())
+    record = replace(max(copies, key=lambda copy: len(copy.outputs())), counted_elsewhere=frozenset())
     return recounted(record, charges.of(record), context.prices)

@@ -5,12 +5,12 @@ from datetime import date
 
 from msgspec.structs import replace
 
+from ctxtop.cli.date_range import add_range, parse_day, scope_of
 from ctxtop.cli.exporting import add_export_options, chosen_format, commands_of, emit
 from ctxtop.cli.options import add_options, context_of, roots_of
-from ctxtop.cli.scanning import add_range, parse_day, scope_of, survey_of
+from ctxtop.cli.scanning import survey_of
 from ctxtop.core.context import Context
-from ctxtop.core.messages import message, public
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError, message, public
 from ctxtop.reports.diff import DiffReport, compare
 from ctxtop.reports.fleet import FleetReport, sum_up
 from ctxtop.store.discovery import resolve

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from ctxtop.cli.output import redacted_stderr, remark
 from ctxtop.cli.parsers import COMMANDS, HOOKS, build_parser
-from ctxtop.core.messages import Message, message, public
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import Message, UserError, message, public
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

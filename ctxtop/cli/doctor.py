@@ -11,7 +11,7 @@ from ctxtop import __version__
 from ctxtop.cli import options
 from ctxtop.clients.walk import Walk
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.settings import settings_path
 from ctxtop.draw import units
 from ctxtop.draw.text import one_line
@@ -31,8 +31,11 @@ def run(args: argparse.Namespace) -> int:
 
     context = options.context_of(args)
     roots = options.roots_of(args, context)
-    paths = [options.session_path(args, context)] if args.session else [file.path for file in discover(roots)]
-    for lines in (_installation(context), _places(roots), _transcripts(paths, context)):
+    if args.session:
+        paths = [options.session_path(args, context)]
+    else:
+        paths = [file.path for file in discover(roots, context.client)]
+    for lines in (_installation(context), _places(roots, context.client), _transcripts(paths, context)):
         for line in lines:
             print(one_line(line), flush=True)
         print()
@@ -50,7 +53,7 @@ def _installation(context: Context) -> Iterator[str]:
     yield from (f"Hooks: {line}" for line in health.lines(os.path.abspath(".")))
 
 
-def _places(roots: list[Path]) -> Iterator[str]:
+def _places(roots: list[Path], client: str | None) -> Iterator[str]:
     import humanize
 
     from ctxtop.store.discovery import discover
@@ -62,10 +65,10 @@ def _places(roots: list[Path]) -> Iterator[str]:
         elif not os.access(root, os.R_OK | os.X_OK if os.path.isdir(root) else os.R_OK):
             yield f"  {root}: cannot be read"
         else:
-            files = discover([root])
+            files = discover([root], client)
             size = humanize.naturalsize(sum(file.size for file in files))
             yield f"  {root}: {units.count(len(files), 'session')}, {size}"
-    if passed := Walk(roots).passed_over:
+    if passed := Walk(roots, client).passed_over:
         yield from _listing("Passed over", passed)
 
 

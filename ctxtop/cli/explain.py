@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 
 from ctxtop.cli.options import add_options, context_of
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.settings import plain_name
 
 _WIDEST = 100
@@ -47,6 +47,8 @@ def run(args: argparse.Namespace) -> int:
         near = get_close_matches(name, known, 1)
         hint = f"did you mean {near[0]}?" if near else "ctxtop explain lists them"
         raise UserError(f"{name!r} is not a rule or a lever ({hint})")
+    if (args.set or args.client) and name not in LEVERS:
+        raise UserError("--set and --client change only a lever's explanation, so name a lever")
     print("\n\n".join(parts))
     return 0
 

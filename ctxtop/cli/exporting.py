@@ -11,8 +11,7 @@ from typing import Any
 from ctxtop.cli.options import roots_of
 from ctxtop.cli.output import real_stderr, remark
 from ctxtop.core.context import Context
-from ctxtop.core.messages import message, public
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError, message, public
 from ctxtop.render import FORMATS, Report, render
 from ctxtop.render.commands import Commands
 

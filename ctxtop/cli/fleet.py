@@ -2,6 +2,7 @@
 
 import argparse
 
+from ctxtop.cli.date_range import DEFAULT_DAYS, add_range, scope_of
 from ctxtop.cli.exporting import (
     add_export_options,
     add_full_option,
@@ -13,9 +14,8 @@ from ctxtop.cli.exporting import (
 )
 from ctxtop.cli.options import add_options, context_of
 from ctxtop.cli.output import remark
-from ctxtop.cli.scanning import DEFAULT_DAYS, add_range, explain_nothing, scope_of, survey_of
-from ctxtop.core.messages import public
-from ctxtop.core.model import UserError
+from ctxtop.cli.scanning import explain_nothing, survey_of
+from ctxtop.core.messages import UserError, public
 from ctxtop.reports.fleet import sum_up
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ctxtop.cli.output import remark
 from ctxtop.clients.registry import client_of
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.draw.units import count
 from ctxtop.store.deleted_sessions import is_deleted
 from ctxtop.store.discovery import matching, roots

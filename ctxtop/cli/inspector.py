@@ -6,10 +6,17 @@ import os
 import sys
 from pathlib import Path
 
-from ctxtop.cli.options import add_options, add_session, context_of, roots_of, session_path
+from ctxtop.cli.options import (
+    add_options,
+    add_session,
+    context_of,
+    refuse_sessions_with_demo,
+    roots_of,
+    session_path,
+)
 from ctxtop.clients.registry import CLIENTS, stat
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.settings import SettingsError, settings_path
 
 _PROBE_BYTES = 1 << 14
@@ -26,8 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.demo and args.session:
-        raise UserError("--demo plays its own sessions, so it takes no SESSION")
+    refuse_sessions_with_demo(args)
     placed = args.turn is not None or args.thread is not None
     if placed and (args.demo or args.replay):
         raise UserError("--turn and --thread do not go with --demo or --replay")
@@ -43,12 +49,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def show(args: argparse.Namespace, context: Context, path: Path | None, *, on_board: bool = False) -> int:
+    """Run the screens until the user leaves, and return the exit status."""
     from ctxtop.live.first_session import HeadStart
 
-    roots, playing = roots_of(args, context), args.demo or (not on_board and args.replay)
+    roots, playing = roots_of(args, context), args.demo or args.replay
     in_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
     instead = "`ctxtop board -f text`" if on_board else "`ctxtop report` or `ctxtop ls`"
-    head_start, place = None, (None, None) if on_board else (args.thread, args.turn)
+    head_start = None
     if in_terminal:
         _favour_the_screen()
         head_start = None if playing or on_board else HeadStart(roots, path, context)
@@ -60,7 +67,7 @@ def show(args: argparse.Namespace, context: Context, path: Path | None, *, on_bo
     try:
         app = Inspector(
             context, roots, path,
-            wanted=Wanted(*place), on_board=on_board, greets=True,
+            wanted=Wanted(args.thread, args.turn), on_board=on_board, greets=True,
             settings_file=settings_path(), head_start=head_start,
         )  # fmt: skip
     except SettingsError as error:

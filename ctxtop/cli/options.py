@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.core.context import Context
 from ctxtop.core.folders import state_dir
-from ctxtop.core.messages import message, public
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError, message, public
 from ctxtop.core.pricing.table import Prices
 from ctxtop.core.settings import (
     Settings,
@@ -47,8 +46,15 @@ def add_options(
         parser.add_argument("--set", action="append", metavar="LEVER=VALUE", help=example)
 
 
-def context_of(args: argparse.Namespace) -> Context:
-    """Load and check the settings file, and let the command line's options overrule it."""
+def refuse_sessions_with_demo(args: argparse.Namespace) -> None:
+    given = {"SESSION": args.session, "--dir": args.dir, "--client": args.client}
+    for name, value in given.items():
+        if args.demo and value:
+            raise UserError(public(f"--demo makes its own sessions, so it takes no {name}"))
+
+
+def users_context() -> Context:
+    """Load and check the settings file, and return the context of a command that has no options."""
     path = settings_path()
     settings = load_settings(path)
     try:
@@ -56,7 +62,13 @@ def context_of(args: argparse.Namespace) -> Context:
         prices = Prices(settings)
     except SettingsError as error:
         raise error.within(path) from error
-    return Context(_with_options(settings, args), prices, dict(os.environ), Path(state_dir()), args.client)
+    return Context(settings, prices, dict(os.environ), Path(state_dir()))
+
+
+def context_of(args: argparse.Namespace) -> Context:
+    """Return the user's context, with the command line's options over the settings file."""
+    context = users_context()
+    return replace(context, settings=_with_options(context.settings, args), client=args.client)
 
 
 def roots_of(args: argparse.Namespace, context: Context) -> list[Path]:

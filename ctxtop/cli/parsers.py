@@ -5,7 +5,7 @@ import importlib
 from typing import Any, NoReturn
 
 from ctxtop import __version__
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 
 # Each is a module of this package with `configure(parser)` and `run(args)`.
 STEPS = {

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, TextIO
 
 from msgspec.structs import replace
 
+from ctxtop.cli.date_range import DEFAULT_DAYS, add_range, scope_of
 from ctxtop.cli.exporting import add_export_options, chosen_format, commands_of, emit
 from ctxtop.cli.options import add_options, context_of
 from ctxtop.cli.output import remark
-from ctxtop.cli.scanning import DEFAULT_DAYS, add_range, explain_nothing, scope_of, survey_of
-from ctxtop.core.messages import message, public
-from ctxtop.core.model import UserError
+from ctxtop.cli.scanning import explain_nothing, survey_of
+from ctxtop.core.messages import UserError, message, public
 from ctxtop.core.numbers import AmbiguousNumber, parse_decimal
 from ctxtop.core.settings import plain_name
 
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
 
     format, scope, context = chosen_format(args), scope_of(args, DEFAULT_DAYS), context_of(args)
     target = _target(args.target)
-    survey, folders = survey_of(args, context, scope)
+    survey, folders = survey_of(args, context, scope, recordings=True)
     planner = planner_for(survey, folders, scope, context, time.time())
     for text in planner.remarks:
         remark(text)

@@ -2,11 +2,10 @@
 
 import os
 import time
-from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from ctxtop.cli.options import add_options, context_of
+from ctxtop.cli.options import users_context
 from ctxtop.draw.text import one_line
 from ctxtop.ledger.session import read_session
 from ctxtop.store.discovery import short_id
@@ -22,8 +21,7 @@ def answer(event: dict[str, Any]) -> dict[str, str] | None:
 
 
 def _summary(transcript: str) -> list[str]:
-    add_options(parser := ArgumentParser())
-    context = context_of(parser.parse_args([]))
+    context = users_context()
     session = read_session(Path(transcript), context) if os.path.exists(transcript) else None
     if not (session and session.main.turns):
         return ["No request yet. `ctxtop plan`, in a terminal, says what would cut your bill."]

@@ -4,10 +4,9 @@ import argparse
 from pathlib import Path
 
 from ctxtop.cli.exporting import add_export_options, add_full_option, chosen_format, commands_of, emit
-from ctxtop.cli.options import add_options, add_session, context_of, session_path
+from ctxtop.cli.options import add_options, add_session, context_of, refuse_sessions_with_demo, session_path
 from ctxtop.core.context import Context
-from ctxtop.core.messages import public
-from ctxtop.core.model import Session, UserError
+from ctxtop.core.model import Session
 from ctxtop.render.commands import Commands
 
 
@@ -24,8 +23,7 @@ def run(args: argparse.Namespace) -> int:
     from ctxtop.planning.recommended import recommended
     from ctxtop.views.session import analyse
 
-    if args.demo and (args.session or args.dir or args.client):
-        raise UserError(public("give --demo, or a SESSION, --dir or --client, not both"))
+    refuse_sessions_with_demo(args)
     chosen_format(args)
     context = context_of(args)
     if args.demo:

@@ -5,6 +5,7 @@ import argparse
 from ctxtop.cli.exporting import add_export_options, chosen_format, commands_of, emit
 from ctxtop.cli.options import add_options, context_of, roots_of
 from ctxtop.cli.scanning import ProgressBar
+from ctxtop.core.messages import UserError, public
 from ctxtop.reports.saved import saved
 
 
@@ -14,6 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.client not in (None, "claude"):
+        raise UserError(public(f"setup changes only Claude Code, so saved takes no --client {args.client}"))
     chosen_format(args)
     context = context_of(args)
     with ProgressBar() as bar:

@@ -2,12 +2,12 @@
 
 import argparse
 
+from ctxtop.cli.date_range import add_range, scope_of, since_of
 from ctxtop.cli.exporting import add_export_options, chosen_format, commands_of, emit
 from ctxtop.cli.options import add_options, context_of, roots_of
 from ctxtop.cli.output import remark
-from ctxtop.cli.scanning import ProgressBar, add_range, check_dirs, scope_of, since_of
-from ctxtop.core.messages import message, public
-from ctxtop.core.model import UserError
+from ctxtop.cli.scanning import ProgressBar, check_dirs
+from ctxtop.core.messages import UserError, message, public
 from ctxtop.reports.search import search
 
 

@@ -11,11 +11,11 @@ from ctxtop.changes.catalog import CHANGES
 from ctxtop.changes.change import HEADINGS, Change, StartupUse, Typed
 from ctxtop.changes.draft import SettingsDraft, kind_of
 from ctxtop.changes.settings_file import backups
-from ctxtop.cli.options import add_options, context_of, roots_of
+from ctxtop.cli.options import users_context
 from ctxtop.cli.output import remark
 from ctxtop.cli.scanning import ProgressBar
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.draw.text import one_line
 from ctxtop.hooks import health
 from ctxtop.planning.setup import Setup, working_folder
@@ -57,9 +57,8 @@ def run(args: argparse.Namespace) -> int:
         return 0
     for value in args.values or [""]:
         option = getattr(args, kind.name, None)
-        setup.add(
-            kind.parse(Typed(value.strip(), option, setup.draft.values, partial(_read_sessions, setup)))
-        )
+        typed = Typed(value.strip(), option, setup.draft.values, partial(_read_sessions, setup))
+        setup.add(kind.parse(typed))
     show_and_write(setup, sys.stdout, write=args.write)
     return 0
 
@@ -87,22 +86,23 @@ def _read_sessions(setup: Setup) -> StartupUse:
 
 def _setup() -> Setup:
     """Use the usual folders. A mistake in ctxtop's own settings must not stop a user from undoing."""
-    add_options(parser := argparse.ArgumentParser())
-    defaults = parser.parse_args([])
     try:
-        context = context_of(defaults)
-        return Setup(context, roots_of(defaults, context))
+        context = users_context()
     except UserError as error:
         context = Context(environ=dict(os.environ))
-        setup = Setup(context, discovery.roots((), context.environ, "claude"))
         remark(f"going on without ctxtop's own settings: {error}")
-        return setup
+    return Setup(context, discovery.roots(context.settings.dirs, context.environ))
 
 
 def _check(args: argparse.Namespace, kind: type[Change] | None) -> None:
     for owner in CHANGES.values():
-        if owner.option and getattr(args, owner.name) and owner is not kind:
-            raise UserError(f"{owner.option.flag} is only for `setup {owner.name}`")
+        if owner.option is None or getattr(args, owner.name) in (None, False):
+            continue
+        flag, command = owner.option.flag, f"setup {owner.name}"
+        if owner is not kind:
+            raise UserError(f"{flag} is only for `{command}`")
+        if args.remove:
+            raise UserError(f"{flag} does not go with --remove: `ctxtop {command} --remove` undoes all of it")
     if kind is None:
         if args.write:
             raise UserError("name the change to make: `ctxtop setup` lists them")

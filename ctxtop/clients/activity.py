@@ -1,10 +1,18 @@
 """What a running session is doing, according to its client."""
 
+import time
 from typing import Literal
 
 from msgspec import Struct
 
 Wait = Literal["prompt", "question", "permission"]
+
+_PERIOD_SECONDS = 5
+
+
+def period() -> int:
+    """Return a number that changes every few seconds, as a cache key for slow searches of the system."""
+    return int(time.monotonic() // _PERIOD_SECONDS)
 
 
 class Activity(Struct, frozen=True):
@@ -23,6 +31,11 @@ class Activity(Struct, frozen=True):
     """When that process started."""
     confirmed: bool = True
     """False if `state` is a guess. The board then goes by the end of the transcript."""
+
+    @property
+    def held_up(self) -> bool:
+        """Whether the session cannot go on without an answer from the user."""
+        return self.waiting_for in ("permission", "question")
 
     def describe(self, subject: str = "") -> str:
         """Say what the session is doing. `subject` is its question, or else the call that is under way."""

@@ -43,6 +43,18 @@ class Directions(Struct, frozen=True):
     """The line to paste into the client's settings. Empty if no setting pulls the lever."""
 
 
+NEAREST_WITH_AGENTS_MD = {
+    "ranged-read": "Ask in AGENTS.md to search a large file and then read a range.",
+    "read-dedup": "Ask in AGENTS.md not to read again a file that has not changed.",
+    "supersede": "Give loops of tests to a subagent, whose context is its own.",
+}
+"""What comes nearest to these levers in any client that reads AGENTS.md."""
+
+
+def _listed_skill(block: Block) -> Item | None:
+    return Item("skill", block.name) if block.kind == "skill_listing" else None
+
+
 class Advice(Struct, frozen=True, kw_only=True):
     """A client's words and habits. An empty text means that the client has no such thing."""
 
@@ -76,7 +88,7 @@ class Advice(Struct, frozen=True, kw_only=True):
     team_notice: str = ""
     """The `Block.name` of a teammate's message, which comes whatever the model is told."""
     built_in_skills: frozenset[str] = frozenset()
-    item_of: Callable[[Block], Item | None] = lambda block: None
+    item_of: Callable[[Block], Item | None] = _listed_skill
     """Returns the start-up item that a block describes. Its name never holds what a hook printed."""
     items_used: Callable[[Block], Iterable[Item]] = lambda block: ()
     """Returns the items that a call, a typed command or a skill's body shows to be in use."""

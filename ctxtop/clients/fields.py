@@ -1,5 +1,6 @@
 """Reading the fields of a record. Any may be missing or of the wrong type, and then it reads as empty."""
 
+import re
 from collections import Counter
 from datetime import UTC, datetime
 from typing import Any
@@ -71,6 +72,11 @@ def label(value: str) -> str:
     if head.isprintable() and "  " not in head and head == head.strip():
         return head
     return " ".join(value[: 2 * _LABEL_CHARS].split())[:_LABEL_CHARS]
+
+
+def label_without_tags(value: str) -> str:
+    """Return a label for a text, without the XML tags that a client puts around it."""
+    return label(re.sub(r"</?[a-z][\w-]*(?: [^<>]{0,200})?>", " ", value[:600]))
 
 
 def input_text(arguments: Record) -> bytes:

@@ -44,6 +44,22 @@ class Part(Struct, gc=False):
         return self.category == "user" and self.kind in ("prompt", "command")
 
 
+def system_part(words: str) -> Part:
+    return Part("system", "system", "", "system prompt", words.encode())
+
+
+def summary_part(words: str) -> Part:
+    """Return the part of a summary. One with no words is encrypted, and only usage can size it."""
+    name = "summary of the conversation so far"
+    return Part("summary", "summary", "", name, words.encode(), opaque=not words)
+
+
+def image_part(size: tuple[int, int], *, opaque: bool) -> Part:
+    width, height = size
+    name = f"image {width}x{height}" if width else "image"
+    return Part("user", "image", "", name, b"", images=[size], opaque=opaque)
+
+
 class Reply(Struct, gc=False):
     """What one row says about the API response that it belongs to."""
 
@@ -70,15 +86,15 @@ class Reply(Struct, gc=False):
         return self.usages[0] if self.usages else None
 
     @property
-    def prompt(self) -> int | None:
+    def context(self) -> int | None:
         """The size of the context, if the API reported it."""
-        return self.usages[0].prompt or None if self.usages else None
+        return self.usages[0].context or None if self.usages else None
 
     def supersedes(self, old: "Reply") -> bool:
         """Return whether this row has better usage than an earlier row of the same reply."""
         if self.usage is None or old.usage is None:
             return self.usage is not None
-        return self.usage.output >= old.usage.output and (old.prompt is None or self.prompt is not None)
+        return self.usage.output >= old.usage.output and (old.context is None or self.context is not None)
 
 
 class Compaction(Struct, frozen=True, gc=False):

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from ctxtop.clients.reading import Reader
 from ctxtop.clients.records import AgentLink, ModelCall, Row
-from ctxtop.core.model import GivenTitle, Purpose, Request, Usage, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import GivenTitle, Purpose, Request, Usage
 
 if TYPE_CHECKING:
     from ctxtop.core.pricing.table import Prices

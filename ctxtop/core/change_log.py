@@ -24,6 +24,8 @@ Folder = str | os.PathLike[str]
 
 
 class WrittenValue(Struct, frozen=True):
+    """A value that a change wrote, with the one that it replaced."""
+
     before: str | None
     """The earlier value, spelled as it was in the file. None if there was none."""
     written: Any
@@ -44,7 +46,7 @@ class Undo(Struct, frozen=True, omit_defaults=True):
 class ReplacedValue(Struct, frozen=True):
     place: Keys
     before: Any
-    """None if it was not set."""
+    """The earlier value, or None if there was none."""
 
 
 class Expected(Struct, frozen=True):
@@ -81,6 +83,8 @@ class Earlier(Struct, frozen=True, omit_defaults=True):
 
 
 class LoggedChange(Struct, frozen=True, omit_defaults=True):
+    """One line of the log."""
+
     at: float
     file: str
     """The real path that the settings file had then."""
@@ -142,11 +146,11 @@ def append_to_log(state_dir: Folder, changes: list[LoggedChange]) -> None:
         file.write("\n".join(["", *lines] if file.tell() else lines).encode())
 
 
-Record = dict[tuple[str, str], Undo]
-"""How to undo each change, by its key and the real path of the settings file."""
+UndoRecord = dict[tuple[str, str], Undo]
+"""How to undo each change, by its key and the file that its latest line in the log names."""
 
 
-def read_record(state_dir: Folder) -> tuple[Record, bool]:
+def read_record(state_dir: Folder) -> tuple[UndoRecord, bool]:
     """Return the entries that can be read, and whether that is all of them."""
     try:
         stored = msgspec.convert(json.loads(Path(state_dir, RECORD_NAME).read_bytes()), dict[str, Any])
@@ -156,7 +160,6 @@ def read_record(state_dir: Folder) -> tuple[Record, bool]:
         return {}, False
     record = {}
     for name, entry in stored.items():
-        # The key of `drop file:` can hold " in " too, but it is never followed by an absolute path.
         key, file = _split_name(name)
         with suppress(ValueError):
             record[key, file] = msgspec.convert(migrations.setup_record_entry(key, entry), Undo)
@@ -164,14 +167,28 @@ def read_record(state_dir: Folder) -> tuple[Record, bool]:
 
 
 def _split_name(name: str) -> tuple[str, str]:
+    """Split "KEY in FILE". The key of `drop file:` can hold " in " too, but never before an absolute path."""
     parts = name.split(" in ")
     at = next((at for at in range(1, len(parts)) if os.path.isabs(parts[at])), 1)
     return " in ".join(parts[:at]), " in ".join(parts[at:])
 
 
-def write_record(state_dir: Folder, record: Record) -> None:
+def write_record(state_dir: Folder, record: UndoRecord) -> None:
     stored = {f"{key} in {file}": msgspec.to_builtins(undo) for (key, file), undo in record.items()}
     write_atomically(Path(state_dir, RECORD_NAME), json.dumps(stored, indent=2).encode(), private=True)
+
+
+def missing_from_log(state_dir: Folder, log: list[LoggedChange], record: UndoRecord) -> list[LoggedChange]:
+    """Return a log line for each entry of the record that has none."""
+    logged = {(line.change, os.path.realpath(line.file)) for line in log}
+    lines = [
+        migrations.log_line(
+            key, file, msgspec.to_builtins(undo), os.path.getmtime(Path(state_dir, RECORD_NAME))
+        )
+        for (key, file), undo in record.items()
+        if (key, os.path.realpath(file)) not in logged
+    ]
+    return msgspec.convert(lines, list[LoggedChange])
 
 
 def as_of(when: float, values: dict[str, Any], file: str, log: list[LoggedChange]) -> dict[str, Any]:
@@ -190,21 +207,3 @@ def _with_value(values: object, place: Keys, value: Any) -> Any:
     table, key = dict(values) if isinstance(values, dict) else {}, place[0]
     table[key] = _with_value(table.get(key), place[1:], value) if place[1:] else value
     return {name: held for name, held in table.items() if held is not None}
-
-
-def unlogged(state_dir: Folder) -> list[LoggedChange]:
-    """Return log lines for the changes of a release that kept no log, dated by the record's last write."""
-    logged = {(change.change, os.path.realpath(change.file)) for change in read_log(state_dir)}
-    changes = []
-    for (key, file), undo in read_record(state_dir)[0].items():
-        if (key, os.path.realpath(file)) in logged:
-            continue
-        at = os.path.getmtime(Path(state_dir, RECORD_NAME))
-        change = LoggedChange(at, file, key, by_then=True, undo=undo)
-        if key in ("compact-window", "cache-ttl") and undo.values:
-            place, value = undo.values[0]
-            with suppress(ValueError):
-                replaced = (ReplacedValue(place, json.loads(value.before or "null")),)
-                change = msgspec.structs.replace(change, value=str(value.written), replaced=replaced)
-        changes.append(change)
-    return changes

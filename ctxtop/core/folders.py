@@ -1,6 +1,6 @@
-"""ctxtop's own folders.
+"""Where ctxtop keeps its own files.
 
-They are the folders that platformdirs names, which a test checks. Outside Windows they are worked out here,
+These are the folders that platformdirs names, which a test checks. Outside Windows they are worked out here,
 because importing platformdirs takes longer than a whole run of the guard.
 """
 
@@ -8,8 +8,8 @@ import os
 import sys
 
 
-def config_dir() -> str:
-    return _folder("XDG_CONFIG_HOME", "~/.config")
+def settings_file() -> str:
+    return os.path.join(_folder("XDG_CONFIG_HOME", "~/.config"), "settings.toml")
 
 
 def state_dir() -> str:

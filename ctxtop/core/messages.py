@@ -1,10 +1,14 @@
-"""Remarks and errors that `--redact` can show.
+"""Remarks and errors for the user, in a form that `--redact` can show.
 
 With `--redact`, standard error shows a `Message` with its names taken out, and withholds all other text.
 So a remark that was written as an f-string can be unhelpful there, but it can never give a name away.
 """
 
 from datetime import date
+
+
+class UserError(Exception):
+    """A bad call or unreadable input. Its message is one line that names the cause."""
 
 
 class Message(str):

@@ -32,10 +32,6 @@ GivenTitle = NewType("GivenTitle", str)
 _HALF_A_CENT = 0.005
 
 
-class UserError(Exception):
-    """A bad call or unreadable input. Its message is one line that names the cause."""
-
-
 class Rates(Struct, frozen=True, gc=False):
     """The price of one token in dollars, for a given model, day, speed and region."""
 
@@ -47,8 +43,8 @@ class Rates(Struct, frozen=True, gc=False):
     above: "tuple[int, Rates] | None" = None
     """A context size, and the rates that apply to the whole of any request that is larger."""
 
-    def at(self, prompt_tokens: int) -> "Rates":
-        return self.above[1] if self.above and prompt_tokens > self.above[0] else self
+    def at(self, context: int) -> "Rates":
+        return self.above[1] if self.above and context > self.above[0] else self
 
     def write(self, ttl: int | None) -> float:
         """Return the price of a cache write. A cache with no fixed lifetime charges it as plain input."""
@@ -64,7 +60,7 @@ class Usage(Struct, frozen=True, gc=False):
     cache_read: int
     write_5m: int
     write_1h: int
-    prompt: int
+    context: int
     """The size of the context. If the request took several passes, this is the size of the last one."""
     fast: bool = False
     us_only: bool = False
@@ -116,6 +112,11 @@ class Totals(Struct, frozen=True, gc=False):
     """The cost of the requests that have a price, or None if none has."""
     unpriced_requests: int
     incomplete_requests: int
+
+    @property
+    def sent_tokens(self) -> int:
+        """The sum of the requests' contexts."""
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
 
 
 class Turn(Struct, frozen=True, gc=False):
@@ -189,6 +190,13 @@ class Call(Struct, frozen=True, gc=False):
     lines_added: int | None = None
     lines_removed: int | None = None
     """The size of the change that an edit or a write asks for. A write does not say what it removes."""
+
+    @property
+    def written(self) -> tuple[str, ...]:
+        """The files that the call visibly changes."""
+        if self.shell:
+            return self.shell.writes
+        return self.paths if self.action in ("write", "edit") else ()
 
     @property
     def gist(self) -> str:
@@ -392,6 +400,13 @@ class Thread(Struct, frozen=True, gc=False):
         answered = {block.call.id for block in self.pending if block.call and block.category == "tool_result"}
         return [b for b in self.pending if b.kind == "call" and b.call and b.call.id not in answered]
 
+    def compactions(self) -> list[int]:
+        """Return the first turn after each compaction."""
+        return sorted({event.turn for event in self.events if event.kind == "compaction"})
+
+    def window_of(self, model: str) -> Window:
+        return self.windows.get(model, self.window)
+
     def growth(self, turn: Turn) -> int:
         """Return how much larger the turn's context is than that of the turn that it goes on from."""
         if turn.follows:
@@ -497,6 +512,8 @@ class Finding(Struct, frozen=True, gc=False):
     cost_usd: float | None
     message: str
     fix: str
+    spares: tuple[int, ...] = ()
+    """The turns whose requests the fix does without."""
 
 
 class Saving(Struct, frozen=True, gc=False):

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from msgspec import Struct, field
 
-from ctxtop.core.folders import config_dir
-from ctxtop.core.model import UserError
+from ctxtop.core.folders import settings_file
+from ctxtop.core.messages import UserError
 from ctxtop.core.numbers import AmbiguousNumber, parse_tokens
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ class Settings(Struct, frozen=True):
 
 
 def settings_path() -> Path:
-    return Path(config_dir(), "settings.toml")
+    return Path(settings_file())
 
 
 def load_settings(path: Path) -> Settings:

@@ -14,7 +14,7 @@ import orjson
 from msgspec import Struct
 
 from ctxtop.core.files import write_atomically
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 
 Status = Literal["busy", "waiting", "asking", "idle", "ended"]
 """A client is `waiting` for a permission, and `asking` when it has put a question to the user."""

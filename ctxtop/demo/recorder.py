@@ -31,7 +31,7 @@ class RecordedLine(Struct, frozen=True):
     record: Json
 
 
-class Use(Struct, frozen=True):
+class ScriptedCall(Struct, frozen=True):
     """A tool call with its result."""
 
     tool: str
@@ -101,7 +101,7 @@ class Recorder:
     def load_tool(self, name: str) -> None:
         schema = {"name": name, "description": texts.advice(self.rng, 28), "input_schema": {"type": "object"}}
         reference = [{"type": "tool_reference", "tool_name": name}]
-        self.turn(Use("ToolSearch", {"query": f"select:{name}"}, reference, 10))
+        self.turn(ScriptedCall("ToolSearch", {"query": f"select:{name}"}, reference, 10))
         record = {"type": "deferred_tools_record", "entries": [schema]}
         self._row("attachment", weigh(orjson.dumps(schema).decode()), attachment=record)
 
@@ -111,11 +111,11 @@ class Recorder:
         if seconds > (3600 if self.ttl == "1h" else 300):
             self._cached = 0
 
-    def turn(self, *uses: Use, text: str = "", thinking: int = 0) -> None:
+    def turn(self, *uses: ScriptedCall, text: str = "", thinking: int = 0) -> None:
         for use, call in zip(uses, self.ask(*uses, text=text, thinking=thinking), strict=True):
             self.answer(use, call)
 
-    def ask(self, *uses: Use, text: str = "", thinking: int = 0) -> list[tuple[str, str]]:
+    def ask(self, *uses: ScriptedCall, text: str = "", thinking: int = 0) -> list[tuple[str, str]]:
         """Record one request, and return each call's id and row, which `answer` needs."""
         if self.size >= compact_at(_WINDOW):
             self.compact("auto")
@@ -144,7 +144,7 @@ class Recorder:
             (str(call["id"]), row) for call, row in zip(calls, rows[len(rows) - len(uses) :], strict=True)
         ]
 
-    def answer(self, use: Use, call: tuple[str, str]) -> None:
+    def answer(self, use: ScriptedCall, call: tuple[str, str]) -> None:
         self.now += self.rng.uniform(0.1, 0.6) + use.seconds
         call_id, self._leaf = call
         block = {"type": "tool_result", "tool_use_id": call_id, "content": use.result, "is_error": use.failed}

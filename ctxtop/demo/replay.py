@@ -12,7 +12,7 @@ import orjson
 from ctxtop.clients.jsonl.client import JsonlClient
 from ctxtop.clients.jsonl.tail import open_transcript, text_size
 from ctxtop.clients.registry import client_of
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.demo.player import Cue, Script, process_cue
 
 _SPEED = 8

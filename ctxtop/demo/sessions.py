@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ctxtop.demo import texts
-from ctxtop.demo.recorder import Recorder, Use
+from ctxtop.demo.recorder import Recorder, ScriptedCall
 from ctxtop.demo.work import Project, Work
 
 _OPUS, _SONNET, _HAIKU = "claude-opus-5-6", "claude-sonnet-5-6", "claude-haiku-5-5"
@@ -72,7 +72,7 @@ def _flaky_retry() -> Story:
     for tool in ("get_issue", "list_comments", "search_issues"):
         recorder.load_tool(f"mcp__tracker__{tool}")
     for tool in ("get_issue", "list_comments", "search_issues"):
-        work.do(Use(f"mcp__tracker__{tool}", {"issue": 412}, texts.advice(rng, 45, "\n")))
+        work.do(ScriptedCall(f"mcp__tracker__{tool}", {"issue": 412}, texts.advice(rng, 45, "\n")))
     work.routine(20)
     work.do(work.read("uv.lock", texts.lock_file(rng, 250)))
     work.routine(38)
@@ -123,7 +123,7 @@ def _checkout_layout() -> Story:
     prompt = "The checkout page overflows on a phone. Fix the layout and check it in the browser."
     work = Work.begin(_TIDEPOOL, "Make checkout fit a phone", "checkout-mobile", prompt, _SONNET)
     image = {"type": "base64", "media_type": "image/png", "data": texts.screenshot(1456, 840)}
-    screenshot = Use(
+    screenshot = ScriptedCall(
         "mcp__browser__screenshot", {"page": "checkout"}, [{"type": "image", "source": image}], 1560
     )
 
@@ -136,7 +136,7 @@ def _checkout_layout() -> Story:
         work.routine(11)
         work.do(screenshot)
     question = {"question": "Keep the coupon field above the total?", "header": "Layout", "options": []}
-    asking = Use("AskUserQuestion", {"questions": [question]}, "The user answered: Yes.")
+    asking = ScriptedCall("AskUserQuestion", {"questions": [question]}, "The user answered: Yes.")
     [call] = work.recorder.ask(asking)
     present, work.recorder.pace = work.recorder.now + _MINUTE, (3.0, 8.0)
     work.recorder.wait(_MINUTE + 40, "asking")

@@ -5,7 +5,7 @@ from random import Random
 from msgspec import Struct, field
 
 from ctxtop.demo import texts
-from ctxtop.demo.recorder import Json, Recorder, Use
+from ctxtop.demo.recorder import Json, Recorder, ScriptedCall
 
 _FILE_LINES = 1_800
 # How often it looks, changes, tests, searches and talks: while exploring, building and checking.
@@ -71,7 +71,7 @@ class Work(Struct):
         while self.recorder.size < tokens:
             self.routine(1)
 
-    def do(self, *uses: Use) -> None:
+    def do(self, *uses: ScriptedCall) -> None:
         thinking = self.rng.choice((0, 0, 0, 0, 120, 260, 480, 900))
         remarks = _REMARKS.get(uses[0].tool)
         text = self.rng.choice(remarks) if remarks and self.rng.random() < 0.2 else ""
@@ -84,23 +84,25 @@ class Work(Struct):
             self.recorder.wait(after or self.recorder.pace[1] * 2)
             self.recorder.say(then)
 
-    def read(self, file: str, lines: list[str] | int, offset: int = 0) -> Use:
+    def read(self, file: str, lines: list[str] | int, offset: int = 0) -> ScriptedCall:
         """Return a read of the whole file or, with an offset, of that many lines."""
         if isinstance(lines, int):
             lines = texts.source(file)[max(0, offset - 1) :][:lines]
         asked = {"file_path": self._path(file), **({"offset": offset, "limit": len(lines)} if offset else {})}
-        return Use("Read", asked, "\n".join(f"{n}\t{line}" for n, line in enumerate(lines, offset or 1)))
+        return ScriptedCall(
+            "Read", asked, "\n".join(f"{n}\t{line}" for n, line in enumerate(lines, offset or 1))
+        )
 
-    def write(self, file: str, lines: list[str]) -> Use:
+    def write(self, file: str, lines: list[str]) -> ScriptedCall:
         asked = {"file_path": self._path(file), "content": "\n".join(lines)}
-        return Use("Write", asked, f"Wrote {self._path(file)}.")
+        return ScriptedCall("Write", asked, f"Wrote {self._path(file)}.")
 
-    def edit(self, file: str, old: str, new: str) -> Use:
+    def edit(self, file: str, old: str, new: str) -> ScriptedCall:
         asked = {"file_path": self._path(file), "old_string": old, "new_string": new}
-        return Use("Edit", asked, f"Changed {self._path(file)}.")
+        return ScriptedCall("Edit", asked, f"Changed {self._path(file)}.")
 
-    def bash(self, command: str, output: str, *, failed: bool = False, seconds: float = 0) -> Use:
-        return Use("Bash", {"command": command}, output, failed=failed, seconds=seconds)
+    def bash(self, command: str, output: str, *, failed: bool = False, seconds: float = 0) -> ScriptedCall:
+        return ScriptedCall("Bash", {"command": command}, output, failed=failed, seconds=seconds)
 
     def delegate(self, agent_type: str, tasks: dict[str, int], model: str, report: int = 24) -> None:
         """Run subagents side by side. `tasks` gives each one's turns, and `report` counts sentences."""
@@ -109,7 +111,7 @@ class Work(Struct):
             {"subagent_type": agent_type, "description": task, "prompt": f"{task}. Report briefly."}
             for task in tasks
         ]
-        calls = main.ask(*(Use("Agent", order, "") for order in asked))
+        calls = main.ask(*(ScriptedCall("Agent", order, "") for order in asked))
         ended = [self._run(*job, model, report) for job in zip(asked, calls, tasks.values(), strict=True)]
         for at, use, call in sorted(ended, key=lambda end: end[0]):
             main.now = at
@@ -117,7 +119,7 @@ class Work(Struct):
 
     def _run(
         self, asked: Json, call: tuple[str, str], turns: int, model: str, report: int
-    ) -> tuple[float, Use, tuple[str, str]]:
+    ) -> tuple[float, ScriptedCall, tuple[str, str]]:
         main, agent_type, task = self.recorder, asked["subagent_type"], asked["description"]
         agent = Work(self.project, Recorder(main.rng, main.cwd, main.branch, model, main))
         agent.recorder.pace = (main.pace[0] / 2, main.pace[1] / 2)
@@ -131,7 +133,7 @@ class Work(Struct):
         agent.reply(text)
         agent.recorder.note({**meta, "finished": True}, meta_file)
         details = {"status": "completed", "agentId": agent.recorder.agent_id}
-        return agent.recorder.now, Use("Agent", asked, text, details=details), call
+        return agent.recorder.now, ScriptedCall("Agent", asked, text, details=details), call
 
     def _look(self, file: str) -> None:
         """Read the next part of the file. After a compaction, the main files are read from the top again."""

@@ -4,14 +4,14 @@ Most columns are made by `number_column`, `words_column` or `name_column`, from 
 gives an item's text. A cell that needs more, such as a bar or several colours, is a `Column` of its own.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeVar, cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxtop.draw.line import Line, cells, fit, plain, shorten
+from ctxtop.draw.line import Line, fit, plain, shorten
 
 T = TypeVar("T")
 T_contra = TypeVar("T_contra", contravariant=True)
@@ -21,13 +21,12 @@ MINOR = 1
 
 _ENDLESS = 1_000_000
 _READABLE = 10
-_LEAST_FOR_NAME = 24
 
 
 class Column(Struct, Generic[T_contra], frozen=True):
     title: str
     width: int
-    """The least width. With 0, `fitted` measures it."""
+    """The least width on a screen. A report measures its own."""
     cell: Callable[[T_contra, int], Line]
     """A function that draws an item at the column's width."""
     need: int = 0
@@ -54,6 +53,10 @@ class Column(Struct, Generic[T_contra], frozen=True):
         """Return an item's whole text, without styles."""
         return plain(self.cell(item, _ENDLESS))
 
+    def of_part(self, part: Callable[[T], T_contra]) -> "Column[T]":
+        """Return this column for a table of other items, from each of which `part` gets what to show."""
+        return cast("Column[T]", replace(self, cell=lambda item, width: self.cell(part(item), width)))
+
 
 def number_column(
     title: str, text: Callable[[T], str], *, need: int = 0, style: str = "", width: int = 0
@@ -78,24 +81,6 @@ def name_column(
         return [(shorten(text(item), room), style)]
 
     return Column(title, width, cell, need, grow=1, verbatim=True)
-
-
-def fitted(columns: Iterable[Column[T]], items: Sequence[T]) -> list[Column[T]]:
-    """Give each column that has no width the width of its widest text among these items."""
-
-    def measured(column: Column[T]) -> Column[T]:
-        widest = max(map(cells, (column.title, *map(column.text, items))))
-        return replace(column, width=min(widest, _LEAST_FOR_NAME) if column.grow else widest, most=widest)
-
-    return [column if column.width else measured(column) for column in columns]
-
-
-def heading(columns: Sequence[Column[T]], width: int) -> Line:
-    return Layout(columns, width).heading()
-
-
-def row(columns: Sequence[Column[T]], item: T, width: int) -> Line:
-    return Layout(columns, width).row(item)
 
 
 class Layout(Generic[T]):

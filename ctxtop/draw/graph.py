@@ -11,8 +11,8 @@ from ctxtop.core.model import CATEGORIES
 from ctxtop.draw.bars import EIGHTHS, filled, level
 from ctxtop.draw.gauge import solid
 from ctxtop.draw.line import Line, Run
-from ctxtop.draw.look import Look, heat
-from ctxtop.draw.palette import SWATCHES
+from ctxtop.draw.look import Look
+from ctxtop.draw.palette import SWATCHES, heat
 
 BLANK: Run = (" ", "")
 _LEFT_DOTS, _RIGHT_DOTS = (0, 0x40, 0x44, 0x46, 0x47), (0, 0x80, 0xA0, 0xB0, 0xB8)

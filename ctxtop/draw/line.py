@@ -57,6 +57,11 @@ def clip(line: Iterable[Run], width: int) -> Line:
     return _clipped(line, width)[0]
 
 
+def clip_text(text: str, width: int) -> str:
+    """Cut text that has no style, as `clip` does."""
+    return plain(clip([(text, "")], width))
+
+
 def _clipped(line: Iterable[Run], width: int) -> tuple[Line, int]:
     """Return the line as `clip` cuts it, and the number of cells that are left over."""
     runs = [run for run in line if run[0]]
@@ -125,6 +130,11 @@ def flow(parts: Iterable[Line], width: int, between: Run = ("  ", "")) -> list[L
     return lines
 
 
+def fit_height(lines: list[Line], height: int) -> list[Line]:
+    """Cut some lines, or pad them with empty ones, to exactly `height`."""
+    return (lines + [[]] * height)[:height]
+
+
 def wrap(text: str, width: int, style: str = "", indent: int = 0) -> list[Line]:
     """Break one paragraph into lines, between words where that is possible."""
     room = max(width - indent, 2)
@@ -142,6 +152,8 @@ def shorten(text: str, width: int) -> str:
 
     The path may follow one word, as in `Read src/a.py`. Other text is returned as it is.
     """
+    if "/" not in text:
+        return text
     word, space, path = one_line(text).rpartition(" ")
     room = width - cells(word + space)
     if cells(path) <= room or room < 8 or " " in word or "/" not in path or "://" in path:

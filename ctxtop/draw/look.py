@@ -74,11 +74,6 @@ class Look(Struct, frozen=True):
         )
 
 
-def heat(share: float) -> str:
-    """Return the name of the colour for a window that is this full, from green to red."""
-    return f"heat{min(max(int(share * 10), 0), 9)}"
-
-
 @cache
 def _colours(scheme: Scheme) -> dict[str, ColorTriplet]:
     named = {role: values[SCHEMES.index(scheme)] for role, values in _ROLES.items()}

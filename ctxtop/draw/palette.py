@@ -40,6 +40,11 @@ def colour(category: Category, scheme: Scheme = "dark") -> str:
     return swatch.dark if scheme == "dark" else swatch.light if scheme == "light" else swatch.colour_blind
 
 
+def heat(share: float) -> str:
+    """Return the name of the colour for a window that is this full, from green to red."""
+    return f"heat{min(max(int(share * 10), 0), 9)}"
+
+
 CATEGORY_NOUNS: dict[str, str] = {
     "system": "the system prompt",
     "tools": "tool definitions",

@@ -1,19 +1,22 @@
-"""Small pieces of wording that several panes share."""
+"""Small pieces of wording that several screens and reports share."""
 
 import re
 
 from ctxtop.core.model import Event, Finding
 from ctxtop.draw import units
-from ctxtop.draw.line import Line, clip, flow, merge, wrap
+from ctxtop.draw.line import Line, clip, flow, merge, plain, wrap
 
 DOT = (" · ", "dim")
 EVENT_MARKS = {"compaction": ("◆", "accent"), "cache-miss": ("×", "bad")}
+STATE_MARKS = {"live": ("●", "good"), "waiting": ("◐", "warn"), "ended": ("○", "dim")}
+COUNTDOWN_SECONDS = 60
+"""A countdown by the second repaints every second, so it is kept for a cache's last minute."""
 _CODE = re.compile(r"`([^`]+)`")
 
 
-def about(tokens: float, exact: bool = False) -> str:
+def about_tokens(count: float, exact: bool = False) -> str:
     """Format a number of tokens, with the mark of an estimate unless it is exact."""
-    return ("" if exact else "≈") + units.tokens(tokens)
+    return units.tokens(count) if exact else units.about(units.tokens(count))
 
 
 def about_dollars(amount: float | None) -> str:
@@ -74,6 +77,6 @@ def paragraph(text: str, width: int, style: str = "", most: int | None = None) -
 
 def _pieces(word: Line, width: int) -> list[Line]:
     """Split a word that is longer than a line."""
-    text = "".join(part for part, _ in word)
+    text = plain(word)
     broken = wrap(text, width, word[-1][1]) if text else []
     return [word] if len(broken) == 1 else broken

@@ -2,7 +2,7 @@
 
 import os
 
-from ctxtop.core.folders import config_dir as config_dir
+from ctxtop.core.folders import settings_file as settings_file
 from ctxtop.core.folders import state_dir as state_dir
 
 DAY = 86_400
@@ -10,11 +10,6 @@ DAY = 86_400
 
 def claude_dir() -> str:
     return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
-
-
-def settings_file() -> str:
-    """Return the path of ctxtop's own settings."""
-    return os.path.join(config_dir(), "settings.toml")
 
 
 def make_private(folder: str | os.PathLike[str]) -> None:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 import zlib
 
+from ctxtop.core import migrations
 from ctxtop.core.files import write_atomically
 from ctxtop.core.unchecked import text_of
 from ctxtop.filters.commands import SAVED_SUFFIX
@@ -36,10 +37,11 @@ def leave(project: str, text: str, transcript: Path | None = None) -> str:
     outputs.expire()
     replaced = _waiting(project, claude_dir)
     folders.make_private(outputs.folder())
-    for path in (_path(project, claude_dir), _path_of_release_0_2(project)):
+    paths = _paths(project, claude_dir)
+    for path in paths:
         _delete(path)
     stored = f"{_resolved(project)!r}\n{text}".encode(errors="replace")
-    write_atomically(_path(project, claude_dir), stored, private=True)
+    write_atomically(paths[0], stored, private=True)
 
     files = installed.settings_by_file(claude_dir, project)
     if installed.has_hook(files, "SessionStart") or installed.is_enabled(files, PLUGIN_ID):
@@ -74,7 +76,7 @@ def pick_up(event: dict[str, Any]) -> dict[str, Any] | None:
 
 def _waiting(project: str, claude_dir: str) -> tuple[str, str] | None:
     """Return the path and the text of the project's hand-off. Delete one that is spent."""
-    for path in (_path(project, claude_dir), _path_of_release_0_2(project)):
+    for path in _paths(project, claude_dir):
         owner, _, text = text_of(path).partition("\n")
         if owner != repr(_resolved(project)):
             continue
@@ -86,12 +88,13 @@ def _waiting(project: str, claude_dir: str) -> tuple[str, str] | None:
     return None
 
 
-def _path(project: str, claude_dir: str) -> str:
-    return os.path.join(outputs.folder(), f"handoff-{_crc(project)}-{_crc(claude_dir)}{SAVED_SUFFIX}")
-
-
-def _path_of_release_0_2(project: str) -> str:
-    return os.path.join(outputs.folder(), f"handoff-{_crc(project)}{SAVED_SUFFIX}")
+def _paths(project: str, claude_dir: str) -> list[str]:
+    """Return the files in which the project's hand-off may be. A new one goes into the first."""
+    names = (
+        f"handoff-{_crc(project)}-{_crc(claude_dir)}{SAVED_SUFFIX}",
+        migrations.handoff_name(_crc(project)),
+    )
+    return [os.path.join(outputs.folder(), name) for name in names]
 
 
 def _crc(folder: str) -> str:

@@ -20,7 +20,7 @@ from ctxtop.core.hook_logs import OCCASIONS
 from ctxtop.core.unchecked import at, table_in, text_of
 from ctxtop.hooks import folders
 
-Answer = dict[str, object]
+ModReply = dict[str, object]
 
 _TOO_LATE_SECONDS = 10
 """Nothing is sent this close to the cache's expiry, as happens when the computer has slept."""
@@ -30,7 +30,7 @@ _PING_TEXT = "This request only keeps the cache warm. Reply with a full stop."
 _KEEP_QUESTIONS = "If the last reply asks the user something or offers choices, keep that word for word."
 
 
-def answer(event: dict[str, Any]) -> Answer:
+def answer(event: dict[str, Any]) -> ModReply:
     session = str(event.get("session_id"))
     match event["hook_event_name"]:
         case "ModStart":
@@ -63,7 +63,7 @@ def _guard_arguments(switch: object) -> list[str] | None:
     return ["guard"] if switch is True else ["guard", "--set", f"bash-cap={switch}"]
 
 
-def _during_break(event: dict[str, Any], session: str, now: float) -> Answer:
+def _during_break(event: dict[str, Any], session: str, now: float) -> ModReply:
     """Choose one action for a warm cache. A compaction comes before pings, and ends them."""
     parts = _enabled_parts(event)
     transcript = _transcript(session)
@@ -93,13 +93,13 @@ def _has_outgrown(recent: RecentUsage, limit: int | None) -> bool:
     return limit is not None and recent.contexts[-1] >= max(limit, 2 * context_after_compaction(recent.tail))
 
 
-def _compaction(cause: str, transcript: str) -> Answer:
+def _compaction(cause: str, transcript: str) -> ModReply:
     from ctxtop.hooks.brief import brief_of
 
     return {"compact": cause, "instructions": f"{brief_of(transcript)}\n{_KEEP_QUESTIONS}"}
 
 
-def _keep_warm(recent: RecentUsage, session: str, hours: float, uncached_tokens: int, now: float) -> Answer:
+def _keep_warm(recent: RecentUsage, session: str, hours: float, uncached_tokens: int, now: float) -> ModReply:
     # The cache's lifetime runs from the start of a request, and a reply can take minutes.
     requested_at = last_request_start(recent)
     pings, misses = (
@@ -124,7 +124,7 @@ def _keep_warm(recent: RecentUsage, session: str, hours: float, uncached_tokens:
     return {"ping": _PING_TEXT} if may_ping else {}
 
 
-def _record_ping(event: dict[str, Any], session: str) -> Answer:
+def _record_ping(event: dict[str, Any], session: str) -> ModReply:
     """Log the ping. The mod asks again only after a hit that could be logged."""
     context = recent_usage(_transcript(session)).contexts[-1]
     is_hit = (at(event, "usage", "cache_read_input_tokens") or 0) >= _MIN_HIT_SHARE * context

@@ -35,9 +35,7 @@ def write_usd(tokens: int, model: str, fast: bool, ttl: int, now: float) -> floa
 
 def users_rates(model: str, fast: bool, now: float) -> Rates | None:
     """Return the model's rates from the whole table, under the user's own prices. This is slow."""
-    from pathlib import Path
-
     from ctxtop.core.pricing.table import Prices
-    from ctxtop.core.settings import load_settings
+    from ctxtop.core.settings import load_settings, settings_path
 
-    return Prices(load_settings(Path(folders.settings_file()))).rates(model, now, fast)
+    return Prices(load_settings(settings_path())).rates(model, now, fast)

@@ -55,7 +55,7 @@ class ModelTracker:
         self._seen.compacted_time = time
 
     def observe(self, reply: Reply, time: float | None, version: str) -> None:
-        seen, size = self._seen, reply.prompt or 0
+        seen, size = self._seen, reply.context or 0
         while seen.peaks and seen.peaks[-1][1] <= size:
             seen.peaks.pop()
         seen.peaks.append((time or inf, size))

@@ -10,8 +10,8 @@ from ctxtop.clients.reading import Replaced
 from ctxtop.clients.registry import client_of
 from ctxtop.core.baseline import Baseline
 from ctxtop.core.context import Context
-from ctxtop.core.messages import message, public
-from ctxtop.core.model import Diagnostics, GivenTitle, Request, Session, Thread, UserError
+from ctxtop.core.messages import UserError, message, public
+from ctxtop.core.model import Diagnostics, GivenTitle, Request, Session, Thread
 from ctxtop.ledger.snapshot import SnapshotBuilder
 from ctxtop.ledger.transcript import TranscriptLedger
 

@@ -146,7 +146,7 @@ class ThreadLedger:
         if mark.trigger == "auto" and before and not self._compacted and draft and draft.timestamp and now:
             pause = now - draft.timestamp
             if pause < _PAUSE_SECONDS:
-                self.models.compacted(draft.reply.prompt or 0, draft.timestamp, before)
+                self.models.compacted(draft.reply.context or 0, draft.timestamp, before)
             elif before >= _IDLE_COMPACTION_TOKENS and not any(
                 e.part.starts_work for e in self.pending.entries
             ):
@@ -197,7 +197,7 @@ class ThreadLedger:
         turn, window = len(self._turns) + 1, self.window
         before = self._turns[-1].usage if self._turns else None
         if before and reply.ttl is None:
-            before = replace(before, cache_read=before.prompt - _CACHE_STEP, write_5m=0)
+            before = replace(before, cache_read=before.context - _CACHE_STEP, write_5m=0)
         intact = cache.is_intact(before, reply.usage)
         switched = self.models.use(reply.model)
         retokenized = self._sizer.use(self.models.tokenizer) and turn > 1
@@ -205,13 +205,13 @@ class ThreadLedger:
         pending, self.pending.entries = fixed + self.pending.entries, []
         self._sizer.size([entry for entry in pending if entry.output is None])
 
-        pending, group = self._follow_branch(row, pending, reply.prompt, intact)
+        pending, group = self._follow_branch(row, pending, reply.context, intact)
         thinking = window.held("thinking")
         if retokenized:
             pending = departures.drop_thinking(window, pending, None, turn)
-            departures.retokenize(window, pending, reply.prompt, self.models.tokenizer, turn)
+            departures.retokenize(window, pending, reply.context, self.models.tokenizer, turn)
         elif switched or (not self.models.keeps_thinking and any(e.part.category == "user" for e in pending)):
-            pending = departures.drop_thinking(window, pending, reply.prompt, turn)
+            pending = departures.drop_thinking(window, pending, reply.context, turn)
         if switched:
             self._events.append(Event("model-change", turn, reply.model))
 
@@ -262,10 +262,10 @@ class ThreadLedger:
 
     def _admit(self, draft: TurnDraft, version: str = "") -> None:
         window, reply, first = self.window, draft.reply, len(self.window.blocks)
-        draft.shrunk += admit(window, draft.arrival, reply.prompt)
+        draft.shrunk += admit(window, draft.arrival, reply.context)
         draft.composition, draft.entered = tuple(window.composition), range(first, len(window.blocks))
         self.models.observe(reply, draft.timestamp, version)
-        self._measured = self._measured or reply.prompt is not None
+        self._measured = self._measured or reply.context is not None
         self._caches = self._caches or bool(reply.usage and reply.usage.cache_read + reply.usage.cache_write)
 
     def _is_untouched(self, draft: TurnDraft) -> bool:
@@ -295,11 +295,11 @@ class ThreadLedger:
 
     def _revise_open(self, draft: TurnDraft, reply: r.Reply) -> None:
         old = draft.reply
-        if reply.supersedes(old) and (reply.prompt == old.prompt or self._is_untouched(draft)):
+        if reply.supersedes(old) and (reply.context == old.context or self._is_untouched(draft)):
             draft.reply = replace(
                 reply, model=old.model, branch=old.branch, miss_cause=reply.miss_cause or old.miss_cause
             )
-            if reply.prompt != old.prompt:
+            if reply.context != old.context:
                 self._admit_again(draft)
 
     def _revise_closed(self, number: int, reply: r.Reply) -> None:

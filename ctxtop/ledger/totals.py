@@ -3,7 +3,31 @@
 from collections.abc import Iterable
 from math import fsum
 
+from msgspec import Struct
+
 from ctxtop.core.model import Request, Session, Totals
+
+_PICODOLLARS = 1e12
+"""Dollars are added as whole picodollars, so that their order never changes the sum."""
+
+
+class Spent(Struct, frozen=True, array_like=True, gc=False):
+    """One model's requests on one day. The fields from `requests` on are named as in `Totals`."""
+
+    day: str
+    model: str
+    turns: int
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cost_usd: float | None
+    unpriced_requests: int
+    incomplete_requests: int
+    thread: str | None = None
+    """None in a history of format 1."""
+    branch: str = ""
 
 
 def requests_of(session: Session) -> list[Request]:
@@ -27,6 +51,23 @@ def total(requests: Iterable[Request]) -> Totals:
     return tally.totals()
 
 
+def totals_of(rows: Iterable[Spent | Totals]) -> Totals:
+    requests = input = output = read = write = unpriced = incomplete = 0
+    picodollars = None
+    for row in rows:
+        requests += row.requests
+        input += row.input_tokens
+        output += row.output_tokens
+        read += row.cache_read_tokens
+        write += row.cache_write_tokens
+        unpriced += row.unpriced_requests
+        incomplete += row.incomplete_requests
+        if row.cost_usd is not None:
+            picodollars = (picodollars or 0) + round(row.cost_usd * _PICODOLLARS)
+    cost = None if picodollars is None else picodollars / _PICODOLLARS
+    return Totals(requests, input, output, read, write, cost, unpriced, incomplete)
+
+
 def add_known(amounts: Iterable[float | None]) -> float | None:
     """Return the sum of the amounts that are known, or None if none is."""
     known = [amount for amount in amounts if amount is not None]
@@ -34,7 +75,7 @@ def add_known(amounts: Iterable[float | None]) -> float | None:
 
 
 class Tally:
-    """Running totals. Dollars are summed as whole picodollars, so that their order never matters."""
+    """Running totals of requests, from which one can also be taken back."""
 
     def __init__(self) -> None:
         self._requests = self._input = self._output = self._read = self._write = 0
@@ -51,12 +92,12 @@ class Tally:
         if request.cost_usd is None:
             self._unpriced += times
         else:
-            self._picodollars += times * round(request.cost_usd * 1e12)
+            self._picodollars += times * round(request.cost_usd * _PICODOLLARS)
         if not request.complete:
             self._incomplete += times
 
     def totals(self) -> Totals:
-        cost = self._picodollars / 1e12 if self._requests > self._unpriced else None
+        cost = self._picodollars / _PICODOLLARS if self._requests > self._unpriced else None
         return Totals(
             self._requests, self._input, self._output, self._read, self._write,
             cost, self._unpriced, self._incomplete,

@@ -1,11 +1,17 @@
 """Send the rows of one transcript to the threads and side requests that they belong to."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 from ctxtop.clients.base import Client, Transcript
 from ctxtop.clients.reading import Reader
 from ctxtop.clients.records import AgentLink, ModelCall, Row
 from ctxtop.core.model import Purpose, Request
 from ctxtop.core.pricing.table import Prices
 from ctxtop.ledger.thread import ThreadLedger
+
+_ROWS_AT_ONCE = 1_000
+"""Decoding many rows and then feeding them all is faster than alternating, as it suits the CPU's caches."""
 
 
 class TranscriptLedger:
@@ -30,19 +36,25 @@ class TranscriptLedger:
         """Read what is new, and return the number of bytes. Raises `Replaced`."""
         before = self.reader.position
         own = self.threads.get(self.transcript.thread)
-        for row in self.reader.read(max_bytes):
+        for row, branch in self._rows(max_bytes):
             if (row.copied or self._inherited) and self._inherit(row):
                 own = self.threads[self.transcript.thread]
                 continue
             mark = row.mark
             if own is None or isinstance(mark, ModelCall):
-                self._side_request(row)
+                self._side_request(row, branch)
             if own is None:
                 continue
             if isinstance(mark, AgentLink) and mark.tool_use_id:
                 self.links[mark.agent_id] = mark
             (self._inline_thread(row) if row.sidechain else own).feed(row)
         return self.reader.position - before
+
+    def _rows(self, max_bytes: int | None) -> Iterator[tuple[Row, str]]:
+        """Yield each new row, with the git branch at that row."""
+        rows = self.reader.read(max_bytes)
+        while batch := [(row, self.reader.decoder.branch) for row in islice(rows, _ROWS_AT_ONCE)]:
+            yield from batch
 
     def _inherit(self, row: Row) -> bool:
         """Feed the history that a fork copied to a hidden ledger, and return whether that took the row.
@@ -70,20 +82,17 @@ class TranscriptLedger:
         self._last_inline = thread
         return thread
 
-    def _side_request(self, row: Row) -> None:
+    def _side_request(self, row: Row, branch: str) -> None:
         purpose: Purpose
         if isinstance(call := row.mark, ModelCall):
-            id, usages, complete, purpose = call.request_id or row.uuid, call.usages, True, call.purpose
+            id, usages = call.request_id or row.uuid, call.usages
+            complete, purpose = True, call.purpose
         elif reply := row.reply:
-            id, usages, complete, purpose = (
-                reply.id,
-                reply.usages,
-                reply.stopped and reply.whole,
-                "compaction",
-            )
+            id, usages = reply.id, reply.usages
+            complete, purpose = reply.stopped and reply.whole, "compaction"
         else:
             return
         known = self.side_requests.get(id)
         if usages and (known is None or usages[0].output >= known.usages[0].output):
-            cost, branch = self._prices.cost(usages, row.timestamp), self.reader.decoder.branch
+            cost = self._prices.cost(usages, row.timestamp)
             self.side_requests[id] = Request(id, row.timestamp, usages, cost, complete, branch, purpose)

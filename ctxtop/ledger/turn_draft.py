@@ -56,7 +56,7 @@ class TurnDraft(Struct):
             turn=self.arrival.turn,
             request=Request(reply.id, self.timestamp, reply.usages, cost, whole, reply.branch),
             model=reply.model,
-            prompt_tokens=reply.prompt,
+            prompt_tokens=reply.context,
             size=sum(self.composition),
             composition=self.composition,
             entered=self.entered,

@@ -5,12 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ctxtop.analysis.levers.compact_earlier import LARGE_PROMPT
+from ctxtop.analysis.levers.compact_earlier import WORTH_COMPACTING_TOKENS
 from ctxtop.analysis.rules import RULES
 from ctxtop.core.paths import basename
 from ctxtop.core.settings import Settings
 from ctxtop.draw import units
-from ctxtop.draw.phrases import about, about_dollars, duration
+from ctxtop.draw.phrases import about_dollars, about_tokens, duration
 from ctxtop.live.board import Board
 from ctxtop.live.running_session import RunningSession
 from ctxtop.store.discovery import short_id
@@ -51,14 +51,15 @@ class Alarm:
     def __init__(self, settings: Settings) -> None:
         self._budget = settings.budget
         self._flood = RULES["flood"].tuned(settings).thresholds["percent"] / 100
-        self.impatient = False
+        self.holds_back_alert = False
         """An alert is held back, so `news` should be asked again within a second."""
         self._keys: dict[tuple[str, AlertKind], object] = {}
         self._rows: dict[str, RunningSession] = {}
         self._working_since: dict[str, tuple[float, SessionSummary]] = {}
 
     def news(self, board: Board, now: float) -> list[Alert]:
-        before, self.impatient = self._rows, False
+        """Return the alerts that have come up since the last call."""
+        before, self.holds_back_alert = self._rows, False
         self._rows = {row.session.id: row for lead in board.rows for row in lead.team}
         found = []
         for id, row in self._rows.items():
@@ -66,8 +67,13 @@ class Alarm:
                 # A flood that came before the session was first seen is history.
                 if self._begins(id, kind, key) and (id in before or kind != "flood"):
                     found.append(Alert(kind, now, row.summary, message))
+        return [*found, *self._finished(board, now), *self._day_budget(board, now)]
+
+    def _finished(self, board: Board, now: float) -> Iterator[Alert]:
+        """Note since when each session works, and yield an alert for each that has ended a long task."""
+        for id, row in self._rows.items():
             if row.activity.state == "live" and row.activity.since and not row.activity.lead:
-                began, _ = self._working_since.get(id) or (row.activity.since, None)
+                began = self._working_since[id][0] if id in self._working_since else row.activity.since
                 self._working_since[id] = began, row.summary
         for id, (began, summary) in list(self._working_since.items()):
             still = self._rows.get(id)
@@ -76,12 +82,13 @@ class Alarm:
                 del self._working_since[id]
                 if (seconds := ((still and still.since) or now) - began) >= LONG_WORK_SECONDS:
                     message = f"{'Finished' if still else 'Ended'} after {duration(seconds)} of work."
-                    found.append(Alert("finished", now, still.summary if still else summary, message))
-        return found + self._day_budget(board, now)
+                    yield Alert("finished", now, still.summary if still else summary, message)
 
     def _begins(self, session: str, kind: AlertKind, key: object) -> bool:
-        known, self._keys[session, kind] = self._keys.get((session, kind)), (key,)
-        return known != (key,)
+        """Note a condition, and return whether this occurrence of it is new."""
+        is_new = self._keys.get((session, kind)) != key
+        self._keys[session, kind] = key
+        return is_new
 
     def _conditions(self, row: RunningSession, now: float) -> Iterator[_Condition]:
         yield from self._held_up(row, now)
@@ -95,12 +102,9 @@ class Alarm:
     def _held_up(self, row: RunningSession, now: float) -> Iterator[_Condition]:
         waiting_for, since = row.activity.waiting_for, row.activity.since
         key = since or len(row.session.main.turns)
-        if (
-            waiting_for in ("permission", "question")
-            and not row.call
-            and 0 <= now - (since or 0) < _LAG_SECONDS
-        ):
-            self.impatient = True
+        call_may_follow = not row.call and 0 <= now - (since or 0) < _LAG_SECONDS
+        if row.activity.held_up and call_may_follow:
+            self.holds_back_alert = True
         elif waiting_for == "permission":
             yield "permission", key, f"Needs permission for {row.call}" if row.call else "Needs permission"
         elif waiting_for == "question":
@@ -116,13 +120,10 @@ class Alarm:
             added[turn] = thread.turns[-1].size - thread.turns[-2].size
         if flood := next((at for at, tokens in added.items() if tokens >= gauge * self._flood), None):
             tokens = added[flood]
-            yield (
-                "flood",
-                flood,
-                f"One turn added {about(tokens)} tokens, {tokens / gauge:.0%} of the window.",
-            )
+            message = f"One turn added {about_tokens(tokens)} tokens, {tokens / gauge:.0%} of the window."
+            yield "flood", flood, message
         if ahead.near_compaction and ahead.compact_at:
-            sizes = f"{about(ahead.size)} of {units.tokens(ahead.compact_at)}"
+            sizes = f"{about_tokens(ahead.size)} of {units.tokens(ahead.compact_at)}"
             yield "compaction", compacted, f"Compaction is near: {sizes}."
 
     def _day_budget(self, board: Board, now: float) -> list[Alert]:
@@ -139,7 +140,7 @@ class Alarm:
 
 def _cache_lapsing(row: RunningSession, now: float) -> Iterator[_Condition]:
     cache, left, main = row.ahead.cache, row.cache_seconds_left(now), row.session.main
-    if cache is None or not left or cache.tokens < LARGE_PROMPT:
+    if cache is None or not left or cache.tokens < WORTH_COMPACTING_TOKENS:
         return
     is_long = (cache.ttl or 0) > _SHORT_CACHE_SECONDS
     if left <= (_LONG_CACHE_WARNING_SECONDS if is_long else _SHORT_CACHE_WARNING_SECONDS):

@@ -1,7 +1,7 @@
 """Reads every session in the background for the fleet screen, and keeps up with changes."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,7 +14,8 @@ from ctxtop.live.jobs import Jobs, Post
 from ctxtop.store.history import history_path
 from ctxtop.store.scan import ScanProgress, ScanResult, scan
 
-_REPORT_SECONDS = 0.2
+REPORT_SECONDS = 0.2
+"""A scan reports its progress to the screen at most this often."""
 _MIN_REST_SECONDS = 1.0
 _REST_RATIO = 4
 """A changed session is analysed again, so the next scan waits this many times as long as the last took."""
@@ -34,37 +35,55 @@ class ScanHost(Protocol):
         """Return the session if it is being followed, so that it need not be read again."""
 
 
-def line_of(progress: ScanProgress | None) -> Line:
-    return progress_line(None if progress is None else (progress.done_bytes, progress.total_bytes))
-
-
-class BackgroundScan:
-    """`changed` is called on the UI thread as the first scan goes on, and when `host.survey` is new."""
+class ScanWorker:
+    """A thread that scans the sessions for a screen. Its methods and `changed` run on the UI thread."""
 
     def __init__(self, host: ScanHost, post: Post, changed: Callable[[], object]) -> None:
         self.progress: ScanProgress | None = ScanProgress()
-        """None once the first scan has ended."""
+        """None while there is no progress to show."""
         self._host, self._post, self._changed = host, post, changed
         self._jobs = Jobs(post, self._failed)
         self._stopped = False
-        self._rested_at = self._reported_at = 0.0
 
-    def refresh(self) -> None:
-        self._jobs.submit("scan", self._scan, self._scanned, max(self._rested_at - time.monotonic(), 0))
+    def progress_line(self) -> Line:
+        progress = self.progress
+        return progress_line((progress.done_bytes, progress.total_bytes) if progress else None)
 
     def stop(self) -> None:
         self._stopped = True
         self._jobs.stop()
 
-    def progress_line(self) -> Line:
-        return line_of(self.progress)
+    @property
+    def _history(self) -> Path | None:
+        """The history's file, or None during a replay, whose sessions are not to be kept."""
+        return None if self._host.playing else history_path()
+
+    def _warn(self, notices: Iterable[str]) -> None:
+        for notice in notices:
+            self._host.notify(notice, severity="warning")
+
+    def _failed(self, problem: str) -> None:
+        self.progress = None
+        self._host.notify(problem, title="Could not read the sessions", severity="error")
+        self._changed()
+
+
+class BackgroundScan(ScanWorker):
+    """The scan that keeps `host.survey` up to date. Only its first run shows progress."""
+
+    def __init__(self, host: ScanHost, post: Post, changed: Callable[[], object]) -> None:
+        super().__init__(host, post, changed)
+        self._rested_at = self._reported_at = 0.0
+
+    def refresh(self) -> None:
+        self._jobs.submit("scan", self._scan, self._scanned, max(self._rested_at - time.monotonic(), 0))
 
     def _scan(self) -> ScanResult:
         host, began = self._host, time.monotonic()
         survey = scan(
             host.roots,
             host.context,
-            None if host.playing else history_path(),
+            self._history,
             previous=host.survey,
             held=host.session_of,
             newest_first=True,
@@ -78,7 +97,7 @@ class BackgroundScan:
         return survey
 
     def _collect(self, progress: ScanProgress) -> None:
-        if self.progress and time.monotonic() - self._reported_at > _REPORT_SECONDS:
+        if self.progress and time.monotonic() - self._reported_at > REPORT_SECONDS:
             self._post(partial(self._advance, progress))
             self._reported_at = time.monotonic()
 
@@ -98,14 +117,7 @@ class BackgroundScan:
     def _scanned(self, survey: ScanResult) -> None:
         if self._stopped:
             return
-        before = self._host.survey
-        for notice in survey.notices:
-            if before is None or notice not in before.notices:
-                self._host.notify(notice, severity="warning")
+        known = self._host.survey.notices if self._host.survey else ()
+        self._warn(notice for notice in survey.notices if notice not in known)
         self._host.survey, self.progress = survey, None
-        self._changed()
-
-    def _failed(self, problem: str) -> None:
-        self.progress = None
-        self._host.notify(problem, title="Could not read the sessions", severity="error")
         self._changed()

@@ -17,7 +17,7 @@ from ctxtop.live.running_session import RunningSession
 from ctxtop.reports.listing import ListedSession, listed_session
 from ctxtop.store.analysed_session import summary_of
 from ctxtop.store.summary import SessionSummary
-from ctxtop.views.now import Advice
+from ctxtop.views.now import NextStep
 
 
 class BoardSession(Struct, frozen=True):
@@ -42,7 +42,7 @@ class BoardSession(Struct, frozen=True):
     doing_without_names: Internal[Annotated[str, "own"]]
     teammates: Internal[int]
     leader: Internal[ListedSession | None]
-    advice_words: Internal[Advice]
+    advice_words: Internal[NextStep]
 
     @json_property
     def waiting_for(self) -> Literal["prompt", "permission"] | None:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import orjson
 
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.draw.text import one_line
 from ctxtop.live.alerts import Alert
 

@@ -56,7 +56,7 @@ class Listener(Protocol):
 
 
 class Feed:
-    """The public methods only queue a task for the feed's thread, which quitting does not wait for."""
+    """The app's source of sessions. Its methods queue a task for a thread that quitting does not wait for."""
 
     def __init__(self, context: Context, roots: list[Path], listener: Listener, post: Post) -> None:
         self.latest: Snapshot | None = None
@@ -70,7 +70,8 @@ class Feed:
         self._watch_thread = Thread(target=self._watch, name="watch", daemon=True)
         self._slow = Jobs(self._tasks.put, self._fail)
         self._roster, self._order = Roster(roots, context), SessionOrder(roots, context.client)
-        self._board_and_alarm: tuple[BoardBuilder, Alarm] | None = None
+        self._board_builder: BoardBuilder | None = None
+        self._alarm: Alarm | None = None
         self._wanted = Wanted()
         self._cwd: Path | None = None
         """Set while the user has chosen no session, so that this folder's newest is the one to show."""
@@ -122,9 +123,7 @@ class Feed:
                     self._tasks.put(self._find_running)
                 if paths:
                     self._tasks.put(partial(self._changed, paths))
-                if time.monotonic() >= next_check or (
-                    self._board_and_alarm and self._board_and_alarm[1].impatient
-                ):
+                if time.monotonic() >= next_check or (self._alarm and self._alarm.holds_back_alert):
                     next_check = time.monotonic() + _CHECK_SECONDS
                     self._tasks.put(self._check)
                 elif not paths and self._listener.counts_seconds:
@@ -193,14 +192,14 @@ class Feed:
 
     def _read(self, followed: FollowedSession) -> None:
         """Read one piece. Only the open session's trouble is announced; another's shows in its row."""
-        before, is_open = (followed.session, followed.trouble), followed is self._roster.opened
+        session, trouble, is_open = followed.session, followed.trouble, followed is self._roster.opened
         try:
             followed.advance(progress=is_open)
         except Exception as error:
             followed.trouble = describe(error)
-        if is_open and followed.trouble not in ("", before[1]):
+        if is_open and followed.trouble not in ("", trouble):
             self._fail(followed.trouble)
-        if followed.session is not before[0] or followed.trouble != before[1]:
+        if followed.session is not session or followed.trouble != trouble:
             self._publish()
             self._update_board()
 
@@ -212,9 +211,8 @@ class Feed:
                 while followed.unread:
                     self._read(followed)
         finally:
-            answer.set_result(
-                followed.session if followed and followed.loaded == 1 and not followed.trouble else None
-            )
+            is_current = followed and followed.loaded == 1 and not followed.trouble
+            answer.set_result(followed.session if followed and is_current else None)
 
     def _publish(self) -> None:
         if followed := self._roster.opened:
@@ -233,11 +231,11 @@ class Feed:
         self.watcher.follow(paths)
 
     def _update_board(self, *, afresh: bool = False) -> None:
-        if self._board_and_alarm:
-            (builder, alarm), now = self._board_and_alarm, self._listener.clock()
-            self.board = builder.board(self._roster, now, afresh=afresh)
+        if self._board_builder and self._alarm:
+            now = self._listener.clock()
+            self.board = self._board_builder.board(self._roster, now, afresh=afresh)
             self._post(self._listener.tick)
-            if alerts := alarm.news(self.board, now):
+            if alerts := self._alarm.news(self.board, now):
                 self._post(partial(self._listener.alerted, alerts))
 
     def _run_slowly(self, name: str, work: Callable[[], Any], done: Callable[[Any], object]) -> None:
@@ -277,17 +275,14 @@ class Feed:
 
         files, followed = self._order.refresh(), self._roster.opened
         self._roster.found(files)
-        builder = BoardBuilder(self._roots, self._context, self._run_slowly)
-        self._board_and_alarm = builder, Alarm(self._context.settings)
+        self._board_builder = BoardBuilder(self._roots, self._context, self._run_slowly)
+        self._alarm = Alarm(self._context.settings)
         self._update_board()
-        if files and followed is None:
+        if not files:
+            return
+        if followed is None:
             self._changed({files[0].path})
-        elif (
-            files
-            and followed
-            and files[0].path.name != followed.path.name
-            and files[0].modified > self._began
-        ):
+        elif files[0].path.name != followed.path.name and files[0].modified > self._began:
             self._offer_successor(followed, files[0].path, announce=False)
 
     def _offer_successor(self, followed: FollowedSession, path: Path, *, announce: bool) -> None:

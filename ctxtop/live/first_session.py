@@ -10,8 +10,9 @@ from msgspec import Struct
 
 from ctxtop.clients.registry import CLIENTS, running
 from ctxtop.core.context import Context
-from ctxtop.core.model import Session, UserError
-from ctxtop.store.discovery import discover, newest
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Session
+from ctxtop.store.discovery import discover, newest, project_folders
 from ctxtop.store.workers import can_fork, cores
 
 _MAX_SESSIONS_TRIED = 50
@@ -25,16 +26,11 @@ def first_session(roots: list[Path], cwd: Path, context: Context) -> Path | None
     file = newest(roots, cwd, context.client)
     if file is None:
         return None
-    is_here = any(CLIENTS[file.client].ran_in(str(file.path), str(folder)) for folder in projects_of(cwd))
+    is_here = any(CLIENTS[file.client].ran_in(str(file.path), folder) for folder in project_folders(cwd))
     if is_here or _has_turns(file.path, context) or file.id in running(roots):
         return file.path
     others = (other.path for other in discover(roots, context.client)[:_MAX_SESSIONS_TRIED])
     return next((path for path in others if _has_turns(path, context)), file.path)
-
-
-def projects_of(cwd: Path) -> set[Path]:
-    """Return the folder and those above it, up to but not including the home folder."""
-    return {cwd, *cwd.parents} - ({Path.home(), *Path.home().parents} - {cwd})
 
 
 def _has_turns(path: Path, context: Context) -> bool:

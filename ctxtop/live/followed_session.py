@@ -21,6 +21,8 @@ _HEAD_BYTES = 1_024
 
 
 class FollowedSession:
+    """The ledger of one session, and the latest `Session` that it has given."""
+
     def __init__(self, path: Path, context: Context) -> None:
         self.path, self._context = path, context
         client = client_of(path)

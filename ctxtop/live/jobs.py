@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 
 T = TypeVar("T")
 Post = Callable[[Callable[[], object]], object]
@@ -22,7 +22,7 @@ def describe(error: Exception) -> str:
 class _Job(Struct, frozen=True):
     due: float
     generation: int
-    """`Jobs.forget` starts a new one, and the results of older ones are dropped."""
+    """How often `Jobs.forget` had been called. If it has been called since, the result is dropped."""
     work: Callable[[], Any]
     done: Callable[[Any], object]
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxtop.core.answers import Internal, Time, json_property
 from ctxtop.core.model import RateLimit
+
+if TYPE_CHECKING:
+    from ctxtop.views.redaction.names import Names
 
 _Sample = tuple[float, float]
 """A time, and the percentage that was reported then."""
@@ -35,8 +38,8 @@ class LimitShare(Struct, frozen=True):
     def estimated_percent(self) -> float:
         return round(self.percent, 2)
 
-    def redacted_session(self, names: Any) -> str:
-        return str(names.of("session", str(self.path)))
+    def redacted_session(self, names: "Names") -> str:
+        return names.of("session", str(self.path))
 
 
 class UsageLimit(Struct, frozen=True):

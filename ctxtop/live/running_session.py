@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,8 +13,9 @@ from ctxtop.live.roster import SILENT_SECONDS
 from ctxtop.store.spend import trend
 from ctxtop.store.summary import SessionSummary
 from ctxtop.views.agents import absent_agents
-from ctxtop.views.now import Outlook, outlook
-from ctxtop.views.timeline import moment, subject_of, tool_of
+from ctxtop.views.block_names import subject_of, tool_of
+from ctxtop.views.now import Outlook, cache_seconds_left, outlook
+from ctxtop.views.timeline import moment
 
 _PACE_SECONDS = 600
 """The hourly cost is projected from the last ten minutes."""
@@ -59,7 +59,7 @@ class RunningSession(Struct, frozen=True):
     @property
     def held_up(self) -> bool:
         """Whether it or a teammate cannot go on without the user."""
-        return any(it.activity.waiting_for in ("permission", "question") for it in self.team)
+        return any(it.activity.held_up for it in self.team)
 
     @property
     def turns_to_compaction(self) -> int | None:
@@ -75,10 +75,7 @@ class RunningSession(Struct, frozen=True):
 
     def cache_seconds_left(self, now: float) -> float | None:
         """Count down from the last request or ping. Return None if there is no cache with a lifetime."""
-        cache, main = self.ahead.cache, self.session.main
-        if cache is None or cache.ttl is None or (sent := main.turns[-1].started) is None:
-            return None
-        return min(max(max((sent, *main.pings[-1:])) + cache.ttl - now, 0), cache.ttl)
+        return cache_seconds_left(self.session.main, now) if self.ahead.cache else None
 
 
 def row_of(session: Session, activity: Activity, now: float, trouble: str = "") -> RunningSession:
@@ -126,12 +123,13 @@ def call_of(thread: Thread) -> str:
 
 
 def requests_after(session: Session, start: float) -> Iterator[Request]:
-    """Yield the requests since `start`, newest first in each thread. A fork's copies occur twice."""
-    for requests in (
-        *((turn.request for turn in reversed(thread.turns)) for thread in session.threads),
-        sorted(session.side_requests, key=lambda request: -(request.timestamp or 0)),
-    ):
-        yield from takewhile(lambda request: (request.timestamp or 0) >= start, requests)
+    """Yield the requests since `start`, without going through earlier turns. A fork's copies occur twice."""
+    for thread in session.threads:
+        for turn in reversed(thread.turns):
+            if (turn.request.timestamp or 0) < start:
+                break
+            yield turn.request
+    yield from (request for request in session.side_requests if (request.timestamp or 0) >= start)
 
 
 def _current_call(main: Thread, subagents: Sequence[Thread], activity: Activity) -> Block | None:
@@ -151,7 +149,7 @@ def _current_call(main: Thread, subagents: Sequence[Thread], activity: Activity)
 
 
 def _question(call: Block, activity: Activity) -> str:
-    if activity.waiting_for not in ("permission", "question"):
+    if not activity.held_up:
         return ""
     is_plain = call.name in _QUESTION_TOOLS or bool(call.call and call.call.shell)
     return _subject(call) if is_plain else _tool_and_subject(call)

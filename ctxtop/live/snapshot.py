@@ -9,7 +9,7 @@ from ctxtop.views.timeline import Timeline, timeline_of
 
 
 class Wanted(Struct, frozen=True, eq=False):
-    """Where to open a session; by default at the main thread's end. No two are equal, as each is new."""
+    """The place at which to open a session, by default its end. No two are equal: each is a new request."""
 
     thread: str | None = None
     turn: int | None = None

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.core.context import Context
-from ctxtop.core.model import Request, Session, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Request, Session
 from ctxtop.ledger.totals import output_of, requests_of
 from ctxtop.live.limits import LimitShare, UsageLimit
 from ctxtop.live.running_session import requests_after
@@ -38,6 +39,8 @@ class Payment(Struct, frozen=True, gc=False):
 
 
 class SessionPayments(Struct, frozen=True):
+    """One session's recent requests, by their ids."""
+
     session: LimitShare
     by_request: Mapping[str, Payment]
 

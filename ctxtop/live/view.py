@@ -27,13 +27,15 @@ _SETTLE_SECONDS = 0.15
 """The wait before an analysis, so that a held key or a burst of lines can end first."""
 _FRAME_SECONDS = 0.025
 """The wait before quick work, so that the gauge is painted first."""
-_REST = 4
+_REST_RATIO = 4
 """An analysis is followed by a rest of this many times its length."""
 
 Curve = tuple[tuple[int | str, Saving], ...]
 
 
 class Analysis(Struct, frozen=True):
+    """One run of the rules and levers over the open session, or over its turns up to the selected one."""
+
     report: "SessionAnalysis"
     marks: FindingMarks
     lacking: bool
@@ -46,7 +48,7 @@ class Analysis(Struct, frozen=True):
 
 
 class View:
-    """It lives on the UI thread, and hands all work that grows with a session's length to the workers."""
+    """The shared state, on the UI thread. All work that grows with a session's length goes to the workers."""
 
     def __init__(self, settings: Settings, quick: Jobs, slow: Jobs, changed: Callable[[], None]) -> None:
         self.settings = settings
@@ -66,6 +68,7 @@ class View:
         self.conversation: Conversation | None = None
         self.whole: Analysis | None = None
         self.earlier: Analysis | None = None
+        """The analysis up to a turn that was selected. `whole` is that of the whole session."""
         self.holdings: Holdings | None = None
         self.combined: CombinedSaving | None = None
         """The replay of the toggled levers over the whole session, for the graph and the gauge."""
@@ -103,6 +106,7 @@ class View:
         return by_turn[turn - 1] if 0 < turn <= len(by_turn) else 0
 
     def take(self, snapshot: Snapshot) -> None:
+        """Show a new snapshot, which may be of another session, and start the work on it."""
         before, self.snapshot = self.snapshot, snapshot
         turns = len(self.thread.turns)
         if before is None or before.wanted is not snapshot.wanted:
@@ -126,7 +130,8 @@ class View:
             work = partial(_conversation, self.snapshot.session, self.thread, self.conversation)
             self._quick.submit("conversation", work, self._keep_conversation, _FRAME_SECONDS)
             self._find_holders()
-            self._analyse(max(_SETTLE_SECONDS, self.whole.seconds * _REST) if self.whole else _FRAME_SECONDS)
+            delay = max(_SETTLE_SECONDS, self.whole.seconds * _REST_RATIO) if self.whole else _FRAME_SECONDS
+            self._analyse(delay)
             if self.cursor and self.earlier is None:
                 self._analyse_so_far()
 
@@ -193,22 +198,22 @@ class View:
         self.curves = {**self.curves, name: points}
         self._changed()
 
-    def _analyse(self, delay: float) -> None:
+    def _analysis_job(self, cursor: int | None) -> Callable[[], Analysis]:
         assert self.snapshot
-        work = partial(_analysis, self.snapshot.session, self.thread, None, self.settings, self._recommended)
-        self._slow.submit("whole", work, self._keep_analysis, delay)
+        return partial(
+            _analysis, self.snapshot.session, self.thread, cursor, self.settings, self._recommended
+        )
+
+    def _analyse(self, delay: float) -> None:
+        self._slow.submit("whole", self._analysis_job(None), self._keep_analysis, delay)
 
     def _analyse_so_far(self) -> None:
-        assert self.snapshot
+        self._slow.cancel("earlier")
         if self.cursor:
-            work = partial(
-                _analysis, self.snapshot.session, self.thread, self.cursor, self.settings, self._recommended
-            )
-            self._slow.cancel("earlier")
+            work = self._analysis_job(self.cursor)
             rest = min(self.whole.seconds, 1) if self.whole else 0
             self._slow.submit("earlier", work, self._keep_analysis, max(_SETTLE_SECONDS, rest))
         else:
-            self._slow.cancel("earlier")
             self._replay_toggled()
 
     def _keep_analysis(self, analysis: Analysis) -> None:
@@ -240,15 +245,15 @@ class View:
         work = partial(
             self._holdings, self.thread, self.moment.turn, self.so_far.marks if self.so_far else NO_MARKS
         )
-        self._quick.submit("holders", work, self._hold, _FRAME_SECONDS)
+        self._quick.submit("holders", work, self._keep_holdings, _FRAME_SECONDS)
 
     def _holdings(self, thread: Thread, turn: int, marks: FindingMarks) -> Holdings:
         """Build the holders. This runs on the quick worker, which alone uses `_carry`."""
         if self._carry is None or self._carry[0] is not thread:
             self._carry = thread, Carry(thread)
-        return holdings(thread, turn, self._carry[1], marks.dead)
+        return holdings(thread, turn, self._carry[1], marks.waste)
 
-    def _hold(self, found: Holdings) -> None:
+    def _keep_holdings(self, found: Holdings) -> None:
         self.holdings = found
         self._changed()
 

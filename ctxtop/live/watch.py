@@ -41,6 +41,8 @@ class _WatchedFolder(Struct, frozen=True):
 
 
 class _Every:
+    """A timer that is due once in so many seconds."""
+
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
         self._last = time.monotonic()
@@ -74,7 +76,7 @@ class _PacingStop:
 
 
 class Watcher:
-    """Iterate over it in a thread; `follow` and `stop` may be called from any other.
+    """The changes under some roots. Iterate over it in one thread, and call its methods from any other.
 
     Each item is a set of files that were written, made or removed, spelled as the roots were. They
     are hints: a file can be named twice for one change. An empty set comes when watching has begun,

@@ -75,7 +75,7 @@ class Candidate(Struct, frozen=True):
 
     @property
     def key(self) -> tuple[str, str]:
-        """Return what is the same at every stop of its dial."""
+        """Its client and name, which are the same at every stop of its dial."""
         return self.change.client, self.name
 
     @property
@@ -159,9 +159,10 @@ class Planner:
         if EARLIER in wishes.dials and BETWEEN not in wishes.dials:
             return self._best(without_between, goal)
         have_it = {
-            client for client, baseline in self.workload.baselines.items() if BETWEEN in baseline.pulled
+            client
+            for client, baseline in self.workload.baselines.items()
+            if BETWEEN in baseline.pulled and BETWEEN not in wishes.skipped
         }
-        have_it = set() if BETWEEN in wishes.skipped else have_it
         clients = have_it | {it.change.client for it in allowed if it.name == BETWEEN}
         rivals = {(client, name) for client in clients for name in (EARLIER, ON_LEAVING)}
         preferred = self._best([it for it in allowed if it.key not in rivals], goal)
@@ -191,14 +192,13 @@ class Planner:
                     yield client, name, ceiling
 
     def _candidates(self, client: str, use: StartupUse) -> Iterator[Candidate]:
+        """Yield the changes that the client is new enough for, each with any change that goes with it."""
         baseline, settings = self.workload.baselines[client], self.workload.context.settings
-        version = numbers(self.workload.habits[client].version)
+        version = self.workload.habits[client].version
         companions = {lever.goes_with for lever in LEVERS.values()}
         for change in proposals(client, baseline, lambda name: stops_of(name, settings), use):
             needs_version = change.oldest_client if isinstance(change, Change) else ""
-            too_old = (
-                needs_version and self.workload.habits[client].version and version < numbers(needs_version)
-            )
+            too_old = version and needs_version and numbers(version) < numbers(needs_version)
             if change.plan_name in companions or too_old:
                 continue
             other = LEVERS[change.plan_name].goes_with if change.plan_name in LEVERS else None

@@ -15,7 +15,7 @@ from ctxtop.changes.change import Pull
 from ctxtop.clients.advice import Item
 from ctxtop.core.baseline import Baseline, Setting
 from ctxtop.core.pricing.table import Prices
-from ctxtop.planning.present import Habits
+from ctxtop.planning.habits import Habits
 
 _NO_EFFECT = Effect()
 _STILL_FULL = 0.8

@@ -1,4 +1,4 @@
-"""Making and undoing changes, for `setup`, `plan --write` and the plan screen.
+"""Makes and undoes changes, for `setup`, `plan --write` and the plan screen.
 
 Besides the edit itself, it stores what `ctxtop saved` will need: what each change was expected to save, and
 what the sessions before it were like.
@@ -14,17 +14,18 @@ from msgspec.structs import replace
 from ctxtop.changes import launcher
 from ctxtop.changes.catalog import CHANGES, present_baseline
 from ctxtop.changes.change import Change, StartupUse
-from ctxtop.changes.draft import SettingsDraft
+from ctxtop.changes.draft import Expectations, SettingsDraft
 from ctxtop.clients.base import SessionFile
 from ctxtop.core.baseline import Baseline
-from ctxtop.core.change_log import Earlier, Expected, LoggedChange
+from ctxtop.core.change_log import Expected, LoggedChange
 from ctxtop.core.context import Context
-from ctxtop.core.model import Session, Turn, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Session, Turn
 from ctxtop.core.unchecked import at
 from ctxtop.draw import units
 from ctxtop.draw.text import one_line
 from ctxtop.hooks import folders
-from ctxtop.planning.earlier import earlier, recent_sessions
+from ctxtop.planning.before_change import earlier, recent_sessions
 from ctxtop.planning.plan import expected_of
 from ctxtop.store import discovery
 from ctxtop.store.history import history_path
@@ -75,10 +76,11 @@ class Setup:
 
     def write(self) -> list[str]:
         """Make the changes, and return what to tell the user."""
-        said, evidence = [], dict[str, tuple[Expected | None, Earlier]]()
+        said = []
         try:
             evidence = self._evidence()
         except UserError as error:
+            evidence = {}
             said.append(f"`ctxtop saved` will know little of this change: {error}")
         backup = self.draft.write(evidence)
         if self.draft.drafted and all(map(_is_followed_at_once, self.draft.drafted)):
@@ -126,6 +128,7 @@ class Setup:
         return sessions[0].main.turns[-1] if sessions else None
 
     def _shrinkage(self, change: Change) -> str:
+        """Say how much smaller the change makes the start-up."""
         sessions = self._sessions_before(change)
         parts = earlier(sessions, change.unloads).unloaded
         stays: dict[object, int] = {item: int(tokens or 0) for item, tokens in change.pulls}
@@ -151,7 +154,7 @@ class Setup:
         """Return the newest sessions. A start-up item may be loaded in only one project, so look in each."""
         return self._recent_sessions(every_project=bool(change.unloads))
 
-    def _evidence(self) -> dict[str, tuple[Expected | None, Earlier]]:
+    def _evidence(self) -> Expectations:
         expected = dict(self._drafted)
         if self._files and (alone := self.unpriced):
             expected |= zip(alone, expected_of(alone, self._roots, self._context), strict=True)
@@ -161,7 +164,8 @@ class Setup:
             if change.is_saving
         }
 
-    def _outlook(self, evidence: dict[str, tuple[Expected | None, Earlier]]) -> Iterator[str]:
+    def _outlook(self, evidence: Expectations) -> Iterator[str]:
+        """Say what the changes should save, and how to check that."""
         if not evidence or any(self._drafted.values()):  # A plan has given its own figures.
             return
         if shares := [expected.share for expected, _ in evidence.values() if expected]:

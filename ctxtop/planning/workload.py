@@ -20,19 +20,19 @@ from ctxtop.clients.registry import CLIENTS
 from ctxtop.core.baseline import Baseline
 from ctxtop.core.context import Context
 from ctxtop.core.pricing.table import Prices
-from ctxtop.planning.present import LATELY_SECONDS, Habits, habits_of
+from ctxtop.ledger.totals import Spent, totals_of
+from ctxtop.planning.habits import LATELY_SECONDS, Habits, habits_of
 from ctxtop.planning.session_replay import CompactionCount, Pulls, ReplayTerms, SessionReplay
 from ctxtop.store.gaps import gaps_in
 from ctxtop.store.replay_cache import Answers, ReplayCache, digest
 from ctxtop.store.scan import ScanResult
 from ctxtop.store.scan_job import Stamps
-from ctxtop.store.spend import totals_of
-from ctxtop.store.stored_session import Spent, StoredSession, decoded_recording, in_scope
+from ctxtop.store.stored_session import StoredSession, decoded_recording, in_scope
 from ctxtop.store.summary import Scope
 from ctxtop.store.workers import each
 
 _MAX_RESIDENT_BYTES = 600_000
-"""So many bytes of compressed recordings stay in memory. That is about 15,000 turns, which take 25 MB."""
+"""The bytes of compressed recordings that stay in memory. That is about 15,000 turns, which take 25 MB."""
 _TRANSCRIPT_BYTES_PER_BYTE = 10
 """Replaying one byte of a compressed recording takes about as long as analysing so many of a transcript."""
 
@@ -61,6 +61,8 @@ class _Outline(Struct, frozen=True):
 
 
 class _Replayable(Struct, eq=False):
+    """A session with the answers that are known so far, and with its replay if that stays in memory."""
+
     compressed_recording: bytes
     terms: ReplayTerms
     answers: Answers
@@ -87,6 +89,7 @@ class Workload:
         everything = list(in_scope(survey.records, scope))
         in_range = [(stored, spent) for stored, spent in everything if can_be_changed(stored)]
         self.unchangeable = len(everything) - len(in_range)
+        """The number of sessions that the user's settings do not reach."""
         outlines = [_outline(it, spent, recording) for it, spent in in_range if (recording := it.recording())]
         self.sessions, self.left_out = len(outlines), len(in_range) - len(outlines)
         rows = [row for outline in outlines for row in outline.spent]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ctxtop.views.session import SessionAnalysis
 
 Report: TypeAlias = object
+"""An answer, or the analysis of one session."""
 
 REDACTED = "This report is redacted: it has placeholders for names and paths, and leaves out prompts."
 

@@ -4,8 +4,9 @@ Any string here may come from a transcript. Each format makes it harmless in its
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -36,59 +37,62 @@ class TableRow(Struct, frozen=True):
     """What the row unfolds into on an HTML page."""
 
 
-class Table(Struct, frozen=True):
-    columns: Sequence[Column[Any]]
-    rows: Sequence[TableRow]
-    total: tuple[str, ...] = ()
-    """The cells of a last row that sums the others."""
+class Table(Struct, Generic[T], frozen=True, dict=True):
+    """Items and their columns. A row is worded only when a format shows it.
+
+    `notes`, `hue`, `link`, `position` and `detail` each give an item's value for that field of `TableRow`.
+    """
+
+    items: Sequence[T]
+    columns: Sequence[Column[T]]
     most: int | None = None
     """How many rows to show. An HTML page can unfold the others."""
+    total: tuple[str, ...] = ()
+    """The cells of a last row that sums the others."""
+    bar: Callable[[T], float | None] = lambda item: None
+    """A function that gives the amount that a row's bar stands for."""
+    notes: Callable[[T], Iterable[str]] = lambda item: ()
+    hue: Callable[[T], Category | None] = lambda item: None
+    link: Callable[[T], str] = lambda item: ""
+    position: Callable[[T], int | None] = lambda item: None
+    detail: Callable[[T], "Section | None"] = lambda item: None
     rest: Callable[[int], str] | None = None
     """A function that sums the rows from a given one on, so that a PNG card still adds up."""
     find_match: Callable[[str], tuple[str, str, str]] | None = None
     """A function that splits the last cell around the text to highlight, as `str.partition` does."""
 
-    @property
-    def shown(self) -> Sequence[TableRow]:
-        return self.rows[: self.most]
+    @cached_property
+    def shown(self) -> list[TableRow]:
+        """The first `most` rows."""
+        return [self._row(item) for item in self.items[: self.most]]
+
+    @cached_property
+    def rows(self) -> list[TableRow]:
+        """All the rows, for a page or a screen."""
+        return self.shown + [self._row(item) for item in self.items[len(self.shown) :]]
 
     @property
     def cut(self) -> str:
         """A sentence that says how many rows are shown, or nothing if all are."""
-        shown, every = len(self.shown), len(self.rows)
+        shown, every = len(self.shown), len(self.items)
         return f"The first {shown:,} of {every:,} rows." if shown < every else ""
 
+    @cached_property
+    def _full_bar(self) -> float:
+        return max(abs(self.bar(item) or 0) for item in self.items)
 
-def table_of(
-    items: Sequence[T],
-    columns: Sequence[Column[T]],
-    *,
-    most: int | None = None,
-    bar: Callable[[T], float | None] = lambda item: None,
-    notes: Callable[[T], Sequence[str]] = lambda item: (),
-    hue: Callable[[T], Category | None] = lambda item: None,
-    link: Callable[[T], str] = lambda item: "",
-    position: Callable[[T], int | None] = lambda item: None,
-    detail: Callable[[T], "Section | None"] = lambda item: None,
-    total: tuple[str, ...] = (),
-) -> Table:
-    """Make a table with a row for each item. `bar` gives the amount that a row's bar stands for."""
-    largest = max((abs(bar(item) or 0) for item in items), default=0)
-
-    def row(item: T) -> TableRow:
-        amount = bar(item)
+    def _row(self, item: T) -> TableRow:
+        amount = self.bar(item)
         return TableRow(
-            cells=tuple(column.text(item) for column in columns),
-            notes=tuple(notes(item)),
-            hue=hue(item),
-            bar=amount / largest if amount is not None and largest else None,
-            link=link(item),
-            position=position(item),
+            cells=tuple([column.text(item) for column in self.columns]),
+            notes=tuple(self.notes(item)),
+            hue=self.hue(item),
+            bar=amount / self._full_bar if amount is not None and self._full_bar else None,
+            link=self.link(item),
+            position=self.position(item),
             subject=item,
-            detail=detail(item),
+            detail=self.detail(item),
         )
-
-    return Table(columns, [row(item) for item in items], total, most)
 
 
 class ChartMark(Struct, frozen=True):
@@ -122,9 +126,9 @@ class Chart(Struct, frozen=True):
 class Section(Struct, frozen=True):
     title: str
     intro: str = ""
-    table: Table | None = None
+    table: Table[Any] | None = None
     outro: str = ""
-    headline: int | None = None
+    headline: Column[Any] | None = None
     """The column that sums up a row. Only a table that has one appears on a PNG card."""
     code: Sequence[str] = ()
     """Lines to paste, under the table. They are never wrapped or cut."""
@@ -173,3 +177,7 @@ def pieces(sentence: str) -> Iterator[tuple[str, bool]]:
     for position, piece in enumerate(_QUOTED.split(sentence)):
         if piece:
             yield piece, position % 2 == 1
+
+
+def without_backticks(sentence: str) -> str:
+    return "".join(piece for piece, _ in pieces(sentence))

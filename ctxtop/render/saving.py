@@ -8,8 +8,7 @@ from stat import S_IRWXU, S_ISCHR, S_ISFIFO
 
 from ctxtop.clients.registry import holds_sessions
 from ctxtop.core.files import write_atomically
-from ctxtop.core.messages import message, public
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError, message, public
 from ctxtop.render import FORMATS, Report, kind_of
 
 # Each line of a transcript is an object with a `type`. ctxtop's own JSON opens with a line of one brace.

@@ -4,7 +4,7 @@ from math import inf
 
 from msgspec import Struct
 
-from ctxtop.core.model import Request, Session, Thread, Turn
+from ctxtop.core.model import Session, Thread, Turn
 from ctxtop.core.pricing.table import Prices
 from ctxtop.ledger.totals import requests_of
 from ctxtop.views.agents import absent_agents
@@ -47,17 +47,13 @@ def ceilings_of(session: Session, prices: Prices) -> Ceilings:
         if not turn.request.complete:
             price = turn.rates.at(turn.size).output if turn.rates else inf
             cost += _longest_output(thread, turn, prices) * price
-    if unknown := skipped + _incomplete(session.side_requests):
+    if unknown := skipped + sum(not request.complete for request in session.side_requests):
         cost += unknown * max(_dearest_request(thread, turn) for thread, turn in turns)
     return Ceilings(cost, peak)
 
 
-def _incomplete(requests: tuple[Request, ...]) -> int:
-    return sum(not request.complete for request in requests)
-
-
 def _window(thread: Thread, turn: Turn) -> int:
-    return thread.windows.get(turn.model, thread.window).tokens
+    return thread.window_of(turn.model).tokens
 
 
 def _dearest_request(thread: Thread, turn: Turn) -> float:

@@ -140,15 +140,13 @@ def _check_cost(session: Session, limit: float, ceiling: float) -> CheckOutcome:
     if cost > limit:
         place = _crossing(session, limit)
         since = f" (passed in {_where(session, *place)})" if place else ""
-        return _outcome(
-            "cost", "fail", cost, limit, f"{spent}, over the limit of {allowed}{since}", lacks, place
-        )
+        message = f"{spent}, over the limit of {allowed}{since}"
+        return _outcome("cost", "fail", cost, limit, message, lacks, place)
     if lacks and isfinite(ceiling):
         spent += f" and at most {dollars(ceiling)}"
     if ceiling > limit:
-        return _outcome(
-            "cost", "unknown", cost, limit, f"{spent}, so it could be over the limit of {allowed}", lacks
-        )
+        message = f"{spent}, so it could be over the limit of {allowed}"
+        return _outcome("cost", "unknown", cost, limit, message, lacks)
     return _outcome("cost", "ok", cost, limit, f"{spent}, within the limit of {allowed}", lacks)
 
 

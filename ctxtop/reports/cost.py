@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date
 from functools import partial, reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,20 +16,23 @@ from ctxtop.clients.registry import CLIENTS
 from ctxtop.clients.usage import Charge
 from ctxtop.core.answers import Answer, Count, Inline, Internal, TurnNumber, json_property
 from ctxtop.core.context import Context
-from ctxtop.core.model import Session, Totals, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Session, Totals
 from ctxtop.core.pricing.table import Prices
+from ctxtop.ledger.totals import Spent, totals_of
 from ctxtop.reports.periods import is_incomplete, period_of
 from ctxtop.store.gaps import DAMAGED_ROW, gaps_in, gaps_of
 from ctxtop.store.history import History
 from ctxtop.store.shared_requests import whole_sessions
-from ctxtop.store.spend import days_of, each_once, spend, totals_of
-from ctxtop.store.stored_session import Spent, StoredSession, in_scope, within
+from ctxtop.store.spend import days_of, each_once, grouped, spend, spending_of
+from ctxtop.store.stored_session import Counted, StoredSession, in_scope, within
 from ctxtop.store.summary import Gap, Scope, SessionSummary
 
 if TYPE_CHECKING:
-    from ctxtop.reports.tool_costs import ToolCost
+    from ctxtop.views.redaction.names import Names
 
-T = TypeVar("T")
+K = TypeVar("K")
+V = TypeVar("V")
 
 Grouping = Literal[
     "day", "week", "month", "project", "branch", "model", "client", "session", "thread", "prompt", "tool"
@@ -39,8 +42,6 @@ PERIODS = ("day", "week", "month")
 UNKNOWN, REST = "unknown", "everything else"
 _SIDE_CALLS, _GONE = "side calls", "no longer in a transcript"
 _BYTES_PER_REQUEST = 10_000
-
-_Counted = list[tuple[StoredSession, list[Spent]]]
 
 
 class CostRow(Struct, frozen=True):
@@ -83,9 +84,9 @@ class CostRow(Struct, frozen=True):
     def client(self) -> str | None:
         return self.summary.client if self.summary else None
 
-    def redacted_name(self, names: Any) -> str:
+    def redacted_name(self, names: "Names") -> str:
         own = self.by in (*PERIODS, "client") or self.name in (UNKNOWN, REST, _SIDE_CALLS, _GONE)
-        return str(self.name if own else names.by_noun(self.by, self.name))
+        return self.name if own else names.by_noun(self.by, self.name)
 
 
 class ToolCostRow(CostRow, frozen=True, kw_only=True):
@@ -99,9 +100,9 @@ class ToolCostRow(CostRow, frozen=True, kw_only=True):
     calls_usd: float | None
     results_usd: float | None
 
-    def redacted_name(self, names: Any) -> str:
+    def redacted_name(self, names: "Names") -> str:
         if self.kind == "tool":
-            return str(names.tool(self.name))
+            return names.tool(self.name)
         noun, name = "server" if self.kind == "mcp" else self.kind, self.name.removeprefix(f"{self.kind}:")
         return f"{self.kind}:{names.by_noun(noun, name)}"
 
@@ -138,12 +139,12 @@ class Charges:
         """Return the requests that count for this session."""
         summary = record.summary
         charges = self._history.charges(summary.path, self._prices)
-        if charges is None or record.outputs.keys() - {charge.request.id for charge in charges}:
+        if charges is None or record.outputs().keys() - {charge.request.id for charge in charges}:
             with suppress(UserError):
                 charges = each_once(CLIENTS[summary.client].usage(summary.path, self._prices).charges)
         if charges is None:
             self.gaps.append(Gap(DAMAGED_ROW, str(summary.path)))
-        own = record.outputs.keys() - record.counted_elsewhere
+        own = record.outputs().keys() - record.counted_elsewhere
         recent = (
             c for c in charges or () if since is None or (c.request.timestamp or summary.started) >= since
         )
@@ -181,33 +182,29 @@ def cost(
         recent = ((r, spent(r, charges.of(r, since))) for r, _ in counted if r.summary.ended >= since)
         counted = [(record, rows) for record, rows in recent if rows]
     whole = [(record, rows) for record, rows, _ in whole_sessions(counted)]
-    totals = totals_of(row for _, own in counted for row in own)
+    totals = spending_of(counted)
     rows: list[CostRow]
     if by == "prompt":
-        prompts = _from_ledgers(_prompts_of, [(record, set()) for record, _ in counted], context)
+        all_prompts = _from_ledgers([(record, _prompts_of) for record, _ in counted], context)
         rows = [
             CostRow(by, text, totals_of(part), 1, record.summary, turn)
-            for record, _ in counted
-            for (turn, text), own in _by_prompt(
-                charges.of(record, since), prompts[record.summary.path]
-            ).items()
+            for (record, _), prompts in zip(counted, all_prompts, strict=True)
+            for (turn, text), own in _by_prompt(charges.of(record, since), prompts).items()
             if (part := spent(record, own))
         ]
     elif by == "tool":
         wanted = [(record, request_ids(record, own)) for record, own in counted]
-        rows = list(
-            _tool_rows(_from_ledgers(_tools_of, wanted, context).values(), totals.cost_usd is not None)
-        )
+        rows = list(_tool_rows(wanted, context, priced=totals.cost_usd is not None))
         if totals.requests:
             rows.append(CostRow(by, REST, _without(totals, rows), len(whole)))
     else:
-        rows = list(_grouped(whole, by))
+        rows = list(_rows_by(by, whole))
     if by in PERIODS or (by == "prompt" and len(whole) == 1):
         rows.sort(key=lambda row: (row.turn or 0, row.name))
     else:
         rows.sort(key=lambda row: (-(row.totals.cost_usd or 0), -row.totals.requests, row.name))
     rows = [replace(row, alone=alone, incomplete=is_incomplete(by, row.name, scope, since)) for row in rows]
-    days = sorted(_grouped(whole, "day"), key=lambda row: row.name)
+    days = sorted(_rows_by("day", whole), key=lambda row: row.name)
     return CostReport(
         by=by,
         first_day=date.fromisoformat(days[0].name) if days else None,
@@ -242,41 +239,44 @@ _NAMES: Mapping[str, Callable[[StoredSession, Spent], str]] = {
 }
 
 
-def _grouped(counted: _Counted, by: Grouping) -> Iterator[CostRow]:
+def _rows_by(by: Grouping, counted: Counted) -> Iterator[CostRow]:
     """Yield a row for each name. Sessions and threads also go by their file, as two can have one name."""
-    groups: dict[tuple[str, Path | None], list[tuple[StoredSession, Spent]]] = defaultdict(list)
     name_of, apart = _NAMES[by], by in ("session", "thread")
-    for record, rows in counted:
-        for row in rows:
-            key = name_of(record, row) or UNKNOWN, record.summary.path if apart else None
-            groups[key].append((record, row))
-    for (name, _), parts in groups.items():
-        first, totals = parts[0][0], totals_of(row for _, row in parts)
-        sessions = len({id(record) for record, _ in parts})
+
+    def key_of(record: StoredSession, row: Spent) -> tuple[str, Path | None]:
+        return name_of(record, row) or UNKNOWN, record.summary.path if apart else None
+
+    for (name, _), parts in grouped(counted, key_of).items():
+        first = parts[0][0]
         lacking = by == "session" and bool(gaps_of(first))
-        yield CostRow(by, name, totals, sessions, first.summary if apart else None, lacking=lacking)
+        yield CostRow(
+            by, name, spending_of(parts), len(parts), first.summary if apart else None, lacking=lacking
+        )
 
 
 def _from_ledgers(
-    work: Callable[[Session, set[str]], dict[Any, T]],
-    wanted: list[tuple[StoredSession, set[str]]],
-    context: Context,
-) -> dict[Path, dict[Any, T]]:
-    """Read each session in a worker, and call `work` with it and its request ids. A deleted one gives {}."""
+    wanted: Sequence[tuple[StoredSession, Callable[[Session], dict[K, V]]]], context: Context
+) -> list[dict[K, V]]:
+    """Read each session in a worker, and call its function on it. A deleted session gives {}.
+
+    The results are in the order of `wanted`, so that sums of them do not depend on which worker ends first.
+    """
     from ctxtop.store.workers import each
 
-    largest_first = sorted(wanted, key=lambda pair: -len(pair[0].outputs))
-    jobs = [(record.summary.path, ids) for record, ids in largest_first]
-    size = sum(len(record.outputs) for record, _ in wanted) * _BYTES_PER_REQUEST
-    return {path: found or {} for (path, _), found in each(partial(_read, work, context), jobs, size)}
+    requests = {record.summary.path: len(record.outputs()) for record, _ in wanted}
+    jobs = [(record.summary.path, work) for record, work in wanted]
+    jobs.sort(key=lambda job: requests[job[0]], reverse=True)
+    size = sum(requests.values()) * _BYTES_PER_REQUEST
+    results = {path: found for (path, _), found in each(partial(_read, context), jobs, size)}
+    return [results[record.summary.path] or {} for record, _ in wanted]
 
 
-def _read(work: Callable[[Session, set[str]], T], context: Context, job: tuple[Path, set[str]]) -> T | None:
+def _read(context: Context, job: tuple[Path, Callable[[Session], V]]) -> V | None:
     from ctxtop.ledger.session import read_session
 
-    path, request_ids = job
+    path, work = job
     try:
-        return work(read_session(path, context), request_ids)
+        return work(read_session(path, context))
     except UserError:
         return None
 
@@ -285,7 +285,7 @@ _PromptStart = tuple[int | None, str]
 """A prompt's first turn, and the start of its text."""
 
 
-def _prompts_of(session: Session, _: set[str]) -> dict[str, _PromptStart]:
+def _prompts_of(session: Session) -> dict[str, _PromptStart]:
     """Return the prompt that led to each request, by the request's id."""
     from ctxtop.views.prompts import costs_of
 
@@ -302,18 +302,16 @@ def _by_prompt(
     return groups
 
 
-def _tools_of(session: Session, request_ids: set[str]) -> "dict[Item, ToolCost]":
-    from ctxtop.reports.tool_costs import tool_costs
+def _tool_rows(
+    wanted: Sequence[tuple[StoredSession, set[str]]], context: Context, priced: bool
+) -> Iterator[ToolCostRow]:
+    """Yield a row for each tool. Each session comes with the ids of its requests that count."""
+    from ctxtop.reports.tool_costs import Attributed, ToolCost, tool_costs
 
-    return tool_costs(session, request_ids)
-
-
-def _tool_rows(sessions: "Iterable[dict[Item, ToolCost]]", priced: bool) -> Iterator[ToolCostRow]:
-    from ctxtop.reports.tool_costs import Attributed, ToolCost
-
+    jobs = [(record, partial(tool_costs, request_ids=ids)) for record, ids in wanted]
     sums: dict[Item, ToolCost] = defaultdict(ToolCost)
     uses: dict[Item, int] = defaultdict(int)
-    for costs in sessions:
+    for costs in _from_ledgers(jobs, context):
         for item, own in costs.items():
             uses[item] += 1
             sums[item].calls += own.calls

@@ -1,17 +1,16 @@
 """Why one day cost what it did, against a usual day."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 
 from ctxtop.core.model import Totals
 from ctxtop.core.paths import basename
 from ctxtop.draw import units
-from ctxtop.draw.line import clip, plain
+from ctxtop.draw.line import clip_text
 from ctxtop.reports.fleet import FleetReport, sum_up
 from ctxtop.store.discovery import short_id
-from ctxtop.store.spend import totals_of
-from ctxtop.store.stored_session import Spent, StoredSession, in_scope
+from ctxtop.store.spend import grouped, spending_of
+from ctxtop.store.stored_session import StoredSession, in_scope
 from ctxtop.store.summary import Scope
 from ctxtop.views.bill import MISSES
 from ctxtop.views.days import usual_day
@@ -24,11 +23,9 @@ _NOTABLE_SHARE = 0.05
 
 def review_day(records: Sequence[StoredSession], project: str | None, day: date, today: date) -> str:
     """Compare a day's cost with a usual day's, name the main cause, and say where most of it went."""
-    rows: dict[date, list[Spent]] = defaultdict(list)
-    for _, spent in in_scope(records, Scope(until=day, project=project)):
-        for row in spent:
-            rows[date.fromisoformat(row.day)].append(row)
-    days = {day: totals for day, own in rows.items() if (totals := totals_of(own)).cost_usd}
+    counted = list(in_scope(records, Scope(until=day, project=project)))
+    by_day = grouped(counted, lambda _, row: date.fromisoformat(row.day))
+    days = {day: totals for day, parts in by_day.items() if (totals := spending_of(parts)).cost_usd}
     name = {today: "Today so far", today - timedelta(1): "Yesterday"}.get(day, str(day))
     if day not in days:
         return f"{name} has no request with a known price."
@@ -67,13 +64,13 @@ def _comparison(name: str, days: Mapping[date, Totals], day: date) -> Iterator[s
 
 
 def _mean_context(totals: Totals) -> float:
-    return (totals.input_tokens + totals.cache_read_tokens + totals.cache_write_tokens) / totals.requests
+    return totals.sent_tokens / totals.requests
 
 
 def _where(report: FleetReport) -> Iterator[str]:
     """Name the costliest session and model of a day, and its cache misses if they matter."""
     whole, session, model = report.totals.cost_usd or 0, report.sessions[0], report.models[0]
-    title = plain(clip([(session.summary.title or short_id(session.summary.id), "")], 40))
+    title = clip_text(session.summary.title or short_id(session.summary.id), 40)
     project = basename(repository(session.summary.project))
     yield f'The costliest session was "{title}" in {project}, at {units.cost(session.totals)}.'
     misses = sum(part.cost_usd for part in report.bill if part.part == MISSES)

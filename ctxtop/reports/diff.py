@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Struct
 
@@ -16,6 +16,9 @@ from ctxtop.reports.identity import SessionIdentity
 from ctxtop.reports.noise import FEWEST_SESSIONS, Noise, NoiseVerdict, noise
 from ctxtop.store.report import NameTotal
 from ctxtop.store.summary import Gap, Scope
+
+if TYPE_CHECKING:
+    from ctxtop.views.redaction.names import Names
 
 MeasureGroup = Literal["totals", "categories", "tools", "findings", "misses"]
 MeasureUnit = Literal["count", "tokens", "usd"]
@@ -71,8 +74,8 @@ class DiffMeasure(Struct, frozen=True):
         pair = self.per_turn
         return 0 if pair is None or pair.a is None or pair.b is None else pair.b - pair.a
 
-    def redacted_name(self, names: Any) -> str:
-        return str(names.by_noun({"tools": "tool", "misses": "cause"}.get(self.group, "own"), self.name))
+    def redacted_name(self, names: "Names") -> str:
+        return names.by_noun({"tools": "tool", "misses": "cause"}.get(self.group, "own"), self.name)
 
 
 class DiffReport(Answer, frozen=True):
@@ -146,9 +149,8 @@ def _measures(a: FleetReport, b: FleetReport) -> Iterator[DiffMeasure]:
         slack_a, slack_b = (_slack(side, name) if group == "totals" else 1 for side in (a, b))
         comparable = max(slack_a, slack_b) <= _MOST_SLACK
         total = Pair(in_a, in_b, slack_a > 1 or bool(a.gaps), slack_b > 1 or bool(b.gaps), comparable)
-        each = Pair(
-            _per_turn(in_a, a, group), _per_turn(in_b, b, group), slack_a > 1, slack_b > 1, comparable
-        )
+        each_a, each_b = _per_turn(in_a, a, group), _per_turn(in_b, b, group)
+        each = Pair(each_a, each_b, slack_a > 1, slack_b > 1, comparable)
         return DiffMeasure(group, name, unit, total, each)
 
     yield DiffMeasure("totals", "turns", "count", Pair(a.turns, b.turns, bool(a.gaps), bool(b.gaps)), None)
@@ -169,16 +171,15 @@ def _measures(a: FleetReport, b: FleetReport) -> Iterator[DiffMeasure]:
 
 def _token_totals(report: FleetReport) -> list[tuple[str, int | None]]:
     t = report.totals
-    prompt = t.input_tokens + t.cache_read_tokens + t.cache_write_tokens
     counts = {
-        "prompt": prompt,
+        "prompt": t.sent_tokens,
         "input": t.input_tokens,
         "cache read": t.cache_read_tokens,
         "cache write": t.cache_write_tokens,
         "output": t.output_tokens,
     }
-    # With no prompt tokens at all, the provider reported no usage.
-    return [(name, count if prompt else None) for name, count in counts.items()]
+    # If no tokens were sent at all, the provider reported no usage.
+    return [(name, count if t.sent_tokens else None) for name, count in counts.items()]
 
 
 def _by_name(rows: Sequence[NameTotal], unit: MeasureUnit) -> dict[str, float | None]:

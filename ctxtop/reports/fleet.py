@@ -1,7 +1,6 @@
 """The answer of `ctxtop fleet`: the stored sessions, cut to a range and added up."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 from typing import Annotated, TypeVar
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 
 from ctxtop.core.answers import Answer, Count, Internal, Time
 from ctxtop.core.model import Totals
+from ctxtop.ledger.totals import Spent, totals_of
 from ctxtop.reports.fleet_sums import (
     CategoryTotal,
     CommandTotal,
@@ -20,20 +20,20 @@ from ctxtop.reports.fleet_sums import (
     RuleTotal,
     ToolTotal,
 )
+from ctxtop.reports.fleet_verdict import verdict
 from ctxtop.reports.identity import SessionIdentity
-from ctxtop.reports.periods import MONTH_DAYS, pace_days
+from ctxtop.reports.periods import pace_days
 from ctxtop.store.gaps import gaps_in, gaps_of
 from ctxtop.store.report import LeverTotal, Place, StartupRow, TierTotal, tier_total
 from ctxtop.store.shared_requests import whole_sessions
-from ctxtop.store.spend import costliest_first, totals_of
-from ctxtop.store.stored_session import Spent, StoredSession, in_scope, within
+from ctxtop.store.spend import costliest_first, grouped, spending_of
+from ctxtop.store.stored_session import Counted, StoredSession, in_scope, within
 from ctxtop.store.summary import Gap, Scope, SessionSummary
 from ctxtop.store.tables import startup
 from ctxtop.store.tables.bill import bill_of
 from ctxtop.store.tables.saved import lever_totals
-from ctxtop.store.verdict import verdict
 from ctxtop.views.bill import BillPart
-from ctxtop.views.days import local_day
+from ctxtop.views.days import MONTH_DAYS, local_day
 
 _FEWEST_DAYS_FOR_PACE = 7
 
@@ -139,11 +139,8 @@ def sum_up(records: Sequence[StoredSession], scope: Scope, gaps: Iterable[Gap] =
     spent = [row for _, rows in counted for row in rows]
     whole = whole_sessions(counted)
     sessions = [_session(record, rows, shared) for record, rows, shared in whole]
-
-    def spends(kind: type[S], name: Callable[[StoredSession, Spent], str]) -> tuple[S, ...]:
-        return _spends(kind, ((record, rows) for record, rows, _ in whole), name)
-
-    days = tuple(sorted(spends(DaySpend, lambda _, row: row.day), key=lambda day: day.name))
+    joined = [(record, rows) for record, rows, _ in whole]
+    days = tuple(sorted(_spends(DaySpend, joined, lambda _, row: row.day), key=lambda day: day.name))
     first_day, last_day = (date.fromisoformat(days[i].name) if days else None for i in (0, -1))
     span = (last_day - first_day).days + 1 if first_day and last_day else 0
     pace = _pace(records, scope, last_day)
@@ -154,17 +151,14 @@ def sum_up(records: Sequence[StoredSession], scope: Scope, gaps: Iterable[Gap] =
     sums = FleetSums(records, scope)
     categories, findings, habits = sums.categories(), sums.findings(), sums.habitual_files()
     levers, tiers = lever_totals(records, scope)
-    items = startup.items(records, scope, pace_length, scan_gaps)
-    if pace and first_day and first_day < pace[0]:
-        items = _at_pace_of(startup.items(records, recent, pace_length, scan_gaps), items)
     return FleetReport(
         first_day=first_day,
         last_day=last_day,
         totals=totals,
         sessions=tuple(sorted(sessions, key=lambda s: (-(s.totals.cost_usd or 0), -s.totals.requests))),
         days=days,
-        models=spends(ModelSpend, lambda _, row: row.model),
-        projects=spends(ProjectSpend, lambda record, _: record.repository),
+        models=_spends(ModelSpend, joined, lambda _, row: row.model),
+        projects=_spends(ProjectSpend, joined, lambda record, _: record.repository),
         categories=categories,
         tools=sums.tools(),
         files=tuple({(row.project, row.name): row for row in (*sums.files(), *habits)}.values()),
@@ -174,8 +168,8 @@ def sum_up(records: Sequence[StoredSession], scope: Scope, gaps: Iterable[Gap] =
         levers=tuple(levers),
         tier_totals=tuple(tier_total(tier.name, tier.saving) for tier in tiers),
         bill=bill_of(records, scope, totals.cost_usd),
-        startup=items,
-        clients=spends(ClientSpend, lambda record, _: record.summary.client),
+        startup=startup.items(records, scope, pace, scan_gaps),
+        clients=_spends(ClientSpend, joined, lambda record, _: record.summary.client),
         gaps=gaps,
         unanalysed_sessions=sum(session.summary.usage_only for session in sessions),
         scope=scope,
@@ -217,28 +211,15 @@ def _session(record: StoredSession, rows: list[Spent], shared_requests: int) -> 
     )
 
 
-def _at_pace_of(recent: Iterable[StartupRow], items: Iterable[StartupRow]) -> tuple[StartupRow, ...]:
-    """Give each item the monthly cost of its recent days, which is nothing if they did not load it."""
-    monthly = {(row.client, row.kind, row.name): row.monthly_usd for row in recent}
-    return tuple(
-        replace(row, monthly_usd=monthly.get((row.client, row.kind, row.name), 0.0)) for row in items
+def _spends(kind: type[S], counted: Counted, name_of: Callable[[StoredSession, Spent], str]) -> tuple[S, ...]:
+    """Return a row for each name, with the costliest first."""
+    spends = (
+        kind(name, spending_of(parts), costliest_first(_place(record, rows) for record, rows in parts))
+        for name, parts in grouped(counted, name_of).items()
     )
-
-
-def _spends(
-    kind: type[S],
-    counted: Iterable[tuple[StoredSession, list[Spent]]],
-    name: Callable[[StoredSession, Spent], str],
-) -> tuple[S, ...]:
-    spent: dict[str, list[Spent]] = defaultdict(list)
-    places: dict[str, list[Place]] = defaultdict(list)
-    for record, rows in counted:
-        own: dict[str, list[Spent]] = defaultdict(list)
-        for row in rows:
-            own[name(record, row)].append(row)
-        for key, part in own.items():
-            totals = totals_of(part)
-            spent[key] += part
-            places[key].append(Place(record.summary, None, None, totals.requests, totals.cost_usd))
-    spends = (kind(key, totals_of(rows), costliest_first(places[key])) for key, rows in spent.items())
     return tuple(sorted(spends, key=lambda s: (-(s.totals.cost_usd or 0), -s.totals.requests, s.name)))
+
+
+def _place(record: StoredSession, rows: list[Spent]) -> Place:
+    totals = totals_of(rows)
+    return Place(record.summary, None, None, totals.requests, totals.cost_usd)

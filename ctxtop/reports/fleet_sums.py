@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import chain
 from math import ceil
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from msgspec import field
 
@@ -16,6 +16,9 @@ from ctxtop.store.spend import costliest_first
 from ctxtop.store.stored_session import StoredSession, in_scope, within
 from ctxtop.store.summary import Scope, SessionSummary
 from ctxtop.views.sums import Sum
+
+if TYPE_CHECKING:
+    from ctxtop.views.redaction.names import Names
 
 T = TypeVar("T", bound=NameTotal)
 
@@ -51,8 +54,8 @@ class FileTotal(NameTotal, frozen=True):
     count: Count = field(name="reads")
     project: Annotated[str, "project"]
 
-    def redacted_name(self, names: Any) -> str:
-        return str(names.file(f"{self.project}/{self.name}"))
+    def redacted_name(self, names: "Names") -> str:
+        return names.file(f"{self.project}/{self.name}")
 
 
 class CommandTotal(NameTotal, frozen=True):

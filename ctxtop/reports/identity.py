@@ -1,12 +1,15 @@
 """The fields by which an answer says which session it is about."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from msgspec import Struct
 
 from ctxtop.core.model import Session
 from ctxtop.store.summary import SessionSummary
+
+if TYPE_CHECKING:
+    from ctxtop.views.redaction.names import Names
 
 
 class SessionIdentity(Struct, frozen=True):
@@ -22,8 +25,8 @@ class SessionIdentity(Struct, frozen=True):
         """Take these fields from a session, and a subclass's own fields from `more`."""
         return cls(session.id, session.project, session.title, session.path, session.client, **more)
 
-    def redacted_id(self, names: Any) -> str:
-        return str(names.of("session", str(self.path)))
+    def redacted_id(self, names: "Names") -> str:
+        return names.of("session", str(self.path))
 
-    def redacted_path(self, names: Any) -> Path:
+    def redacted_path(self, names: "Names") -> Path:
         return Path(f"{self.redacted_id(names)}.jsonl")

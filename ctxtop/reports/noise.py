@@ -1,4 +1,4 @@
-"""Whether two stretches of days differ in cost per turn by more than their sessions differ among themselves.
+"""Tests whether two ranges of days differ in cost per turn by more than their sessions differ by chance.
 
 Turns of one session rise and fall together, so it is whole sessions that are resampled.
 """
@@ -14,7 +14,7 @@ from msgspec import Struct
 from ctxtop.core.answers import Internal
 
 NoiseVerdict = Literal["lower", "higher", "within-noise"]
-Sessions = Mapping[str, tuple[float, int]]
+_SessionCosts = Mapping[str, tuple[float, int]]
 """Each session's dollars and turns."""
 
 FEWEST_SESSIONS = 3
@@ -30,7 +30,7 @@ class Noise(Struct, frozen=True):
 
 
 def noise(
-    a: Sessions, b: Sessions, slack_a: float = 1, slack_b: float = 1, stated: float | None = None
+    a: _SessionCosts, b: _SessionCosts, slack_a: float = 1, slack_b: float = 1, stated: float | None = None
 ) -> Noise:
     """Estimate the interval, if each side has enough priced sessions.
 
@@ -62,7 +62,7 @@ def _change(rows: list[tuple[float, ...]]) -> float:
     return log(cost_b / turns_b / (cost_a / turns_a))
 
 
-def _effective(sessions: Sessions) -> float:
+def _effective(sessions: _SessionCosts) -> float:
     """Return how many sessions of equal length would tell as much. One long session can outweigh the rest."""
     lengths = [turns for _, turns in sessions.values()]
     return sum(lengths) ** 2 / sum(turns * turns for turns in lengths)

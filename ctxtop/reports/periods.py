@@ -1,13 +1,10 @@
 """The periods by which costs are grouped and projected. A week is named by its Monday."""
 
 import time
-from calendar import monthrange
 from datetime import date
 
 from ctxtop.store.summary import Scope
-from ctxtop.views.days import days_up_to, local_day
-
-MONTH_DAYS = 30
+from ctxtop.views.days import MONTH_DAYS, days_up_to, local_day
 
 
 def period_of(kind: str, day: str) -> str:
@@ -25,6 +22,8 @@ def is_incomplete(kind: str, name: str, scope: Scope, since: float | None) -> bo
     """
     if kind not in ("week", "month"):
         return False
+    from calendar import monthrange  # `fleet` and `plan` use this module too, and need not wait for it
+
     first = date.fromisoformat(name if kind == "week" else f"{name}-01")
     length = 7 if kind == "week" else monthrange(first.year, first.month)[1]
     if scope.since and (scope.since > first or (scope.since == first and since is not None)):

@@ -19,9 +19,9 @@ from ctxtop.core.change_log import Expected
 from ctxtop.core.model import Risk, Totals
 from ctxtop.draw.units import count
 from ctxtop.planning.plan import TIPS, Candidate, Planner, Wishes, pulls_of
-from ctxtop.reports.periods import MONTH_DAYS, pace_days
+from ctxtop.reports.periods import pace_days
 from ctxtop.store.summary import Gap
-from ctxtop.views.days import local_day
+from ctxtop.views.days import MONTH_DAYS, local_day
 
 if TYPE_CHECKING:
     from ctxtop.views.redaction.names import Names
@@ -67,12 +67,17 @@ class PlanStep(Struct, frozen=True):
         return self.lines[0] if self.automatic else "\n".join(self.lines)
 
     @property
+    def is_for_idle_client(self) -> bool:
+        """Tell whether its client did not run in the days that set the monthly pace."""
+        return bool(self.adds_usd) and not self.monthly_usd
+
+    @property
     def lines_to_copy(self) -> tuple[str, ...]:
         """Return the lines in the form that makes the change, unless a placeholder stands in them."""
         redacted = self.item and not self.changes
-        return (
-            tuple(f"{line} --write" for line in self.lines) if self.automatic and not redacted else self.lines
-        )
+        if redacted or not self.automatic:
+            return self.lines
+        return tuple(f"{line} --write" for line in self.lines)
 
     def redacted_action(self, names: "Names") -> str:
         return self._without_item(self.action, names)

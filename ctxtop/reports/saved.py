@@ -16,7 +16,7 @@ from ctxtop.core.answers import Answer, Count, Internal, Time, json_property
 from ctxtop.core.change_log import LoggedChange
 from ctxtop.core.context import Context
 from ctxtop.core.hook_logs import OCCASIONS
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.pricing.table import Prices
 from ctxtop.draw.units import count, dollars
 from ctxtop.hooks import folders
@@ -58,10 +58,10 @@ class SavedChange(Struct, frozen=True):
     """The saving that was expected when it was made, on the sessions before it."""
     expected_share: float | None
     saved_usd: float | None
-    """What it saved, less refetch_usd. Null if it cannot be priced; the verdict is then too-early."""
+    """What it saved, less refetch_usd. Null if that is unknown; the verdict is then too-early."""
     refetch_usd: float | None
     replayed_usd: float | None
-    """The replay's figure. saved_usd is lower where the observed cost rules this out."""
+    """The replay's figure. Null if it cannot be priced. The observed cost can lower saved_usd, or void it."""
     basis: Literal["measured", "estimated"]
     """Measured means that the transcripts show both sides, as with a cache hit after a long break."""
     observed: Observed | None
@@ -168,7 +168,7 @@ def judge(kind: type[Change], made: LoggedChange, evidence: ChangeEvidence, pric
     )
     if unpriced or evidence.measured or not _came_into_play(evidence):
         return row
-    return _checked(row, evidence)
+    return _checked_against_real_cost(row, evidence)
 
 
 def _title(kind: type[Change], made: LoggedChange) -> str:
@@ -183,7 +183,7 @@ def _title(kind: type[Change], made: LoggedChange) -> str:
     return change.title if change and change.pulls else f"{made.change} {made.value}".strip()
 
 
-def _checked(row: SavedChange, evidence: ChangeEvidence) -> SavedChange:
+def _checked_against_real_cost(row: SavedChange, evidence: ChangeEvidence) -> SavedChange:
     """Hold an estimate against the observed cost of a prompt, which sees the work that a replay cannot."""
     observed, usd = row.observed, row.saved_usd or 0
     if observed is None:
@@ -191,7 +191,7 @@ def _checked(row: SavedChange, evidence: ChangeEvidence) -> SavedChange:
         old, new = total(evidence.before), total(evidence.after)
         enough = min(old.prompts, new.prompts) >= _ENOUGH_PROMPTS
         if usd > 0 and enough and new.usd_per_prompt > old.usd_per_prompt * (1 + _MARGIN):
-            return replace(row, saved_usd=0.0, verdict="too-early", note=f"Prompts cost more so far. {few}")
+            return replace(row, saved_usd=None, verdict="too-early", note=f"Prompts cost more so far. {few}")
         return _noted(row, few) if row.verdict == "saves" else row
 
     def saving_if(change: float) -> float:
@@ -204,7 +204,7 @@ def _checked(row: SavedChange, evidence: ChangeEvidence) -> SavedChange:
             if usd <= 0:
                 return row
             note = f"{replayed} prompts have become dearer. They take no more turns, so it cannot tell why."
-            return replace(row, saved_usd=0.0, verdict="too-early", note=note)
+            return replace(row, saved_usd=None, verdict="too-early", note=note)
         note = (
             f"{replayed} the work has become dearer. The loss is that rise, which may have other causes too."
         )
@@ -216,7 +216,7 @@ def _checked(row: SavedChange, evidence: ChangeEvidence) -> SavedChange:
         cheaper = observed.change_high < 0
         return replace(
             row,
-            saved_usd=saving_if(observed.change) if cheaper else 0.0,
+            saved_usd=saving_if(observed.change) if cheaper else None,
             verdict="saves" if cheaper else "too-early",
             note=f"{replayed} your real cost rules out that much. The change may cause extra work.",
         )

@@ -27,6 +27,8 @@ from ctxtop.views.projects import repository_on_disk
 _CONVERSATION = ("user", "reply", "thinking", "tool_input", "tool_result", "summary")
 _INJECTED_KINDS = ("command", "notification")
 """The injected text that is searched. The other kinds are much the same in every session."""
+_SPEED_UP = 8
+"""Roughly how many times faster a transcript is searched than it is analysed."""
 
 
 class MatchedSession(SessionIdentity, frozen=True):
@@ -82,16 +84,16 @@ def search(
     walk = Walk(roots, context.client)
     files = [f for f in walk.found if f.main_size and local_day(f.modified) >= (scope.since or date.min)]
     done, total = 0, sum(file.size for file in files)
-    gaps = unreadable(walk.unreadable)
+    failed: list[Path] = []
     found: list[list[SearchMatch]] = []
-    for file, matches in each(
-        _Searcher(SearchPattern(text), context, scope, since).matches, files, total // 8, cancelled
-    ):
+    searcher = _Searcher(SearchPattern(text), context, scope, since)
+    for file, matches in each(searcher.matches, files, total // _SPEED_UP, cancelled):
         done += file.size
         if matches is None:
-            gaps.append(Gap(UNREADABLE_FILE, str(file.path)))
+            failed.append(file.path)
         found.append(matches or [])
         on_progress(done, total, matches or ())
+    gaps = [*unreadable(walk.unreadable), *(Gap(UNREADABLE_FILE, str(path)) for path in sorted(failed))]
     return SearchReport(text, len(files), in_order(found), tuple(dict.fromkeys(gaps)))
 
 
@@ -110,6 +112,8 @@ def in_order(sessions: Iterable[Sequence[SearchMatch]]) -> tuple[SearchMatch, ..
 
 
 class _Searcher(Struct, frozen=True):
+    """One search, in a form that a worker process can be given."""
+
     pattern: SearchPattern
     context: Context
     scope: Scope
@@ -146,6 +150,7 @@ class _Searcher(Struct, frozen=True):
 
 
 def _placed(session: Session, hits: dict[Path, list[_Hit]]) -> Iterator[SearchMatch]:
+    """Give each hit the thread and the turn of its block. `hits` has those of each transcript."""
     found = MatchedSession.of(session)
     blocks: dict[Path, dict[tuple[int, int, str], tuple[Thread, Block]]] = {}
     for thread in session.threads:

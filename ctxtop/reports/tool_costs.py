@@ -43,6 +43,8 @@ class Attributed(Struct, frozen=True):
 
 
 class ToolCost(Struct):
+    """How often one tool was called, and what its definition, its calls and its results came to."""
+
     calls: int = 0
     parts: dict[ToolPart, Attributed] = {}
 
@@ -95,23 +97,20 @@ def _per_token(thread: Thread, turn: Turn) -> tuple[Attributed, Attributed]:
         return Attributed(), Attributed()
     unread, read_price, unread_usd = sent - usage.cache_read, 0.0, 0.0
     if turn.rates and turn.request.cost_usd:
-        rates = turn.rates.at(usage.prompt)
+        rates = turn.rates.at(usage.context)
         read_price = rates.read
         unread_usd = (
             usage.input * rates.input + usage.write_5m * rates.write_5m + usage.write_1h * rates.write_1h
         )
-    all_unread, one_read = (
-        Attributed(unread_usd, usage.input, usage.cache_write),
-        Attributed(read_price, 0, 0, 1),
-    )
+    all_unread = Attributed(unread_usd, input=usage.input, cache_write=usage.cache_write)
+    one_read = Attributed(read_price, cache_read=1)
     # The context's size may be an estimate, which can be larger than what was billed.
     scale = min(sent / turn.size, 1)
 
     def token(unread_tokens: float, among: int) -> Attributed:
         share = unread_tokens / among if among else 0
-        return (
-            Attributed().plus(all_unread, scale * share / (unread or 1)).plus(one_read, scale * (1 - share))
-        )
+        written = Attributed().plus(all_unread, scale * share / (unread or 1))
+        return written.plus(one_read, scale * (1 - share))
 
     new = min(sum(block.tokens_at(turn.turn) for block in entered(thread, turn.turn)), turn.size)
     unread_tokens = turn.size * unread / sent
@@ -123,7 +122,7 @@ def _output_token(author: Turn, written: int) -> Attributed:
     if author.usage is None or not written:
         return Attributed()
     share = min(author.usage.output / written, 1)
-    price = author.rates.at(author.usage.prompt).output if author.rates and author.request.cost_usd else 0
+    price = author.rates.at(author.usage.context).output if author.rates and author.request.cost_usd else 0
     return Attributed(share * price, output=share)
 
 

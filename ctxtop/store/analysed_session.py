@@ -1,24 +1,24 @@
 """Reduces a session from the ledger to what the history keeps of it."""
 
 import zlib
-from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from ctxtop.analysis import rules
+from ctxtop.analysis.recording import record_threads
 from ctxtop.analysis.replay.recorder import record_session
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.clients.usage import Charge, SessionUsage
 from ctxtop.core.context import Context
 from ctxtop.core.model import Finding, Session
 from ctxtop.core.pricing.table import Prices
-from ctxtop.ledger.totals import add_known
 from ctxtop.store.spend import days_of, stored_from_usage, trend
 from ctxtop.store.stored_session import StoredSession, TableSource, encoded
 from ctxtop.store.summary import SessionSummary, TopFinding
 from ctxtop.store.tables import makers
 from ctxtop.views.agents import absent_agents
+from ctxtop.views.findings import group
 
 
 def stored_from_session(
@@ -30,12 +30,19 @@ def stored_from_session(
         session.path, session.client, usage_of(session), context.prices, modified, counted_elsewhere
     )
     days = days_of(charges, counted_elsewhere, stored.summary.started)
-    source = TableSource(session, context, findings, stored.repository, days)
+    threads = record_threads(session, days)
+    source = TableSource(session, context, findings, stored.repository, days, threads)
     tables = {name: encoded(list(rows(source))) for name, rows in makers().items()}
     summary = _analysed(stored.summary, session, findings)
-    recording = zlib.compress(encoded(record_session(session, context.settings, days)), level=1)
-    stored = replace(stored, summary=summary, tables=tables, compressed_recording=recording)
-    return replace(stored, prompt_at=_prompt_at(session)), charges
+    recording = record_session(session, threads, findings, days, context.settings)
+    stored = replace(
+        stored,
+        summary=summary,
+        tables=tables,
+        prompt_at=_prompt_at(session),
+        compressed_recording=zlib.compress(encoded(recording), level=1),
+    )
+    return stored, charges
 
 
 def summary_of(
@@ -88,19 +95,7 @@ def _prompt_at(session: Session) -> tuple[int, int] | None:
 
 
 def _top_finding(findings: Sequence[Finding]) -> TopFinding | None:
-    """Sum the findings of the costliest rule. They must come worst first."""
-    by_rule: dict[str, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        by_rule[finding.rule].append(finding)
-    tops = (
-        TopFinding(
-            rule=rule,
-            count=len(found),
-            tokens=sum(finding.tokens for finding in found),
-            cost_usd=add_known(finding.cost_usd for finding in found),
-            thread=found[0].thread,
-            turn=found[0].turn,
-        )
-        for rule, found in by_rule.items()
-    )
-    return max(tops, key=lambda top: top.cost_usd or 0, default=None)
+    if not findings:
+        return None
+    top = group(findings)[0]
+    return TopFinding(top.rule, top.count, top.tokens, top.cost_usd, top.worst.thread, top.worst.turn)

@@ -102,17 +102,18 @@ def with_earlier_data(
 ) -> tuple[HistoryEntry, RowDetails]:
     """Add to a session that has just been read whatever only its earlier entry has."""
     old, new = before.stored, now.stored
-    if old.tables and (new.summary.usage_only or (old.outputs and not new.outputs)):
+    old_ids, new_ids = old.outputs().keys(), new.outputs().keys()
+    if old.tables and (new.summary.usage_only or (old_ids and not new_ids)):
         # The transcript may be deleted before it is analysed again, and older tables are better than none.
         new = new.with_summary(usage_only=False, project=new.summary.project or old.summary.project)
         new = replace(new, repository=old.repository, tables=old.tables)
-        covers_all = old.outputs.keys() >= new.outputs.keys()
+        covers_all = old_ids >= new_ids
         now = replace(now, stored=new, analysed=now.analysed or (before.analysed if covers_all else ""))
         path = old.summary.path
         recording = old.compressed_recording or history.recordings([path]).get(path, b"")
         details = replace(details, recording=recording)
     same_files = before.sources.rpartition(" ")[0] == now.sources.rpartition(" ")[0]
-    missing = old.outputs.keys() - new.outputs.keys()
+    missing = old_ids - new_ids
     if missing and context.settings.keep_deleted and (old.summary.lost_requests or not same_files):
         new, details = _with_lost_requests(old, new, missing, details, history, context.prices)
         now = replace(now, stored=new)

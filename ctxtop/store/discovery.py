@@ -9,8 +9,7 @@ from ctxtop.clients import registry
 from ctxtop.clients.base import SessionFile
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.clients.walk import Walk
-from ctxtop.core.messages import message
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError, message
 
 
 def roots(dirs: Iterable[str | Path], environ: Mapping[str, str], client: str | None = None) -> list[Path]:
@@ -32,7 +31,7 @@ def newest(roots: Iterable[Path], cwd: Path, client: str | None = None) -> Sessi
     """
     every = discover(roots, client)
     written = [file for file in every if file.main_size]
-    folders = _project_folders(cwd)
+    folders = project_folders(cwd)
     here = (it for folder in folders for it in written if CLIENTS[it.client].ran_in(str(it.path), folder))
     mains = (it for it in chain(here, written) if not CLIENTS[it.client].is_subagent(it.path))
     return next(chain(mains, every), None)
@@ -90,7 +89,7 @@ def short_ids(ids: set[str]) -> dict[str, str]:
     return short
 
 
-def _project_folders(cwd: Path) -> Iterator[str]:
+def project_folders(cwd: Path) -> Iterator[str]:
     """Yield `cwd` and the folders above it, as far as a repository's root and short of the home folder."""
     yield str(cwd)
     home = Path(os.path.expanduser("~"))

@@ -29,7 +29,8 @@ from msgspec.structs import astuple, replace
 from ctxtop.clients.usage import Charge
 from ctxtop.core.model import Purpose, Request, Usage
 from ctxtop.core.pricing.table import Prices
-from ctxtop.store.stored_session import Spent, StoredSession, encoded
+from ctxtop.ledger.totals import Spent
+from ctxtop.store.stored_session import StoredSession, encoded
 from ctxtop.store.summary import SessionSummary
 
 _UNSTORED = ("path", "named", "liveness", "deleted", "outdated", "has_unanalysed_requests")
@@ -113,7 +114,7 @@ def to_row(entry: HistoryEntry) -> HistoryRow:
         priced=entry.priced.encode(errors="replace"),
         repository=stored.repository.encode(errors="replace"),
         summary=encoded(summary),
-        outputs=encoded(stored.outputs),
+        outputs=stored.encoded_outputs,
         ceded=encoded(sorted(stored.counted_elsewhere)),
         spent=encoded(stored.spent),
         sums=tables.pop("sums", b""),
@@ -134,7 +135,7 @@ def from_row(row: HistoryRow) -> HistoryEntry:
     stored = StoredSession(
         summary=convert(summary | unstored, SessionSummary),
         repository=row.repository.decode(),
-        outputs=json.decode(row.outputs),
+        encoded_outputs=row.outputs,
         counted_elsewhere=json.decode(row.ceded, type=frozenset[str]),
         spent=json.decode(row.spent, type=tuple[Spent, ...]),
         tables={name: bytes(rows) for name, rows in tables.items() if rows},

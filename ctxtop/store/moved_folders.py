@@ -60,7 +60,7 @@ def follow_links(
     """Give a transcript that is found under a new name its old row, which may have requests that it lost."""
     old = [entry for path, entry in known.items() if path not in on_disk and _is_there(path)]
     new = {os.path.realpath(path): path for path in on_disk if path not in known} if old else {}
-    for entry in sorted(old, key=lambda entry: len(entry.stored.outputs)):
+    for entry in sorted(old, key=lambda entry: len(entry.stored.outputs())):
         old_path = entry.stored.summary.path
         path = new.get(os.path.realpath(old_path))
         if path and (charges := history.charges(old_path, prices)):
@@ -80,14 +80,14 @@ def left_out(
     """
     are_usual = list(roots) == discovery.roots(context.settings.dirs, context.environ, context.client)
     last_days: dict[tuple[str, Path], date] = {}
-    ids = cache(lambda: {id for stored in counted for id in stored.outputs})
+    ids = cache(lambda: {id for stored in counted for id in stored.outputs()})
     for entry in elsewhere:
         summary = entry.stored.summary
         # The nearest folder is skipped, because clients remove a project's empty folder themselves.
         gone = [folder for folder in summary.path.parents[1:] if not os.path.lexists(folder)]
         if entry.rebuilt or (are_usual and gone):
             key = (DAMAGED_ROW, summary.path) if entry.rebuilt else (MOVED_FOLDER, gone[-1])
-            if context.client in (None, summary.client) and not ids().issuperset(entry.stored.outputs):
+            if context.client in (None, summary.client) and not ids().issuperset(entry.stored.outputs()):
                 last_days[key] = max(last_days.get(key, date.min), local_day(summary.ended))
     return [Gap(reason, str(path), day) for (reason, path), day in last_days.items()]
 

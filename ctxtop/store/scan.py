@@ -53,6 +53,7 @@ def scan(
     history: Path | None,
     *,
     usage_only: bool = False,
+    recordings: bool = True,
     previous: ScanResult | None = None,
     held: Callable[[Path], Session | None] = lambda path: None,
     skip: Container[Path] = (),
@@ -63,15 +64,16 @@ def scan(
 ) -> ScanResult:
     """Read the sessions and update the history. Once `cancelled`, save and return what has been read.
 
-    With `usage_only` the requests are up to date, and the rest is whatever the history has. `held` gives
-    a session that the caller has read already. The sessions in `skip` stay as the history has them.
+    With `usage_only` the requests are up to date, and the rest is whatever the history has. A caller that
+    replays nothing can do without loading the `recordings`. `held` gives a session that the caller has read
+    already. The sessions in `skip` stay as the history has them.
     The largest sessions are read first, which keeps every core busy to the end, unless `newest_first`.
     During a long scan, `on_partial` gets the sessions that have been read so far, at growing intervals.
     """
     with closing(History(history)) as opened:
-        scanner = _Scanner(
-            JobRunner(context, Stamps(context), usage_only), opened, held, on_progress, on_partial, cancelled
-        )
+        runner = JobRunner(context, Stamps(context), usage_only)
+        loads_recordings = recordings and not usage_only
+        scanner = _Scanner(runner, opened, loads_recordings, held, on_progress, on_partial, cancelled)
         try:
             result = scanner.run(roots, previous.entries if previous else {}, skip, newest_first)
             return replace(result, history=history)
@@ -84,12 +86,14 @@ class _Scanner:
         self,
         runner: JobRunner,
         history: History,
+        loads_recordings: bool,
         held: Callable[[Path], Session | None],
         on_progress: Callable[[ScanProgress], None],
         on_partial: Callable[[ScanResult], None] | None,
         cancelled: Callable[[], bool],
     ) -> None:
         self._runner, self._history, self._held = runner, history, held
+        self._loads_recordings = loads_recordings
         self._context, self._stamps = runner.context, runner.stamps
         self._on_progress, self._on_partial, self._cancelled = on_progress, on_partial, cancelled
         self._began, self._partial_after = time.monotonic(), _FIRST_PARTIAL_SECONDS
@@ -114,7 +118,7 @@ class _Scanner:
         files = self._files = {
             it.path: it for it in walk.found if it.main_size or (it.size and it.path not in known.entries)
         }
-        if not self._runner.usage_only:
+        if self._loads_recordings:
             for path, recording in history.recordings(known.entries).items():
                 known.entries[path] = _with_recording(known.entries[path], recording)
         moved_folders.follow_links(known.entries, files, history, context.prices)
@@ -158,8 +162,9 @@ class _Scanner:
         stamps, summary = self._stamps, entry.stored.summary
         if self._runner.usage_only:
             return entry.priced == stamps.analysis and entry.sources.startswith(stamps.files(file))
-        is_analysed = entry.analysed == stamps.analysis and bool(entry.stored.compressed_recording)
-        return is_analysed and entry.sources == stamps.sources(file, summary)
+        if self._loads_recordings and not entry.stored.compressed_recording:
+            return False
+        return entry.analysed == stamps.analysis and entry.sources == stamps.sources(file, summary)
 
     def _jobs(self, stale: list[SessionFile], *, guess_forks: bool) -> list[ScanJob]:
         """Have each job leave out the same requests as last time, or else those of its likely parents.
@@ -184,7 +189,7 @@ class _Scanner:
                 ScanJob(self._files[path], ceded[path])
                 for path, entry in self._entries.items()
                 if ceded[path] != entry.stored.counted_elsewhere and path not in self._problems
-                if len(ceded[path]) < len(entry.stored.outputs)
+                if len(ceded[path]) < len(entry.stored.outputs())
             ]
             self._total_bytes += sum(job.file.size for job in again)
             self._read(_largest_first(again))
@@ -244,7 +249,7 @@ class _Scanner:
         """Take the requests that count elsewhere out of a session's spending. Its tables are not redone."""
         if ceded == stored.counted_elsewhere:
             return stored
-        if ceded.issuperset(stored.outputs):
+        if ceded.issuperset(stored.outputs()):
             return replace(stored, counted_elsewhere=ceded, spent=(), tables={}, compressed_recording=b"")
         prices = self._context.prices
         if (charges := self._history.charges(stored.summary.path, prices)) is None:

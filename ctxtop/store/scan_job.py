@@ -13,7 +13,8 @@ from ctxtop import __version__
 from ctxtop.clients.base import SessionFile
 from ctxtop.clients.registry import CLIENTS, client_of
 from ctxtop.core.context import Context
-from ctxtop.core.model import Session, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Session
 from ctxtop.core.pricing.table import Prices
 from ctxtop.store.history_format import HistoryEntry, HistoryRow, RowDetails, to_details, to_row
 from ctxtop.store.spend import stored_from_usage

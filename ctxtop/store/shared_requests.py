@@ -1,7 +1,9 @@
 """Decides which session a request counts for when several hold it, as forks and copies do."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,7 +11,8 @@ from msgspec.structs import replace
 from ctxtop.clients.base import MAIN, SessionFile, Transcript
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.core import migrations
-from ctxtop.store.stored_session import Spent, StoredSession
+from ctxtop.ledger.totals import Spent
+from ctxtop.store.stored_session import Counted, StoredSession, encoded
 
 _MIN_FORK_BYTES = 300_000
 """A smaller session is cheaper to read twice than to make a guess about."""
@@ -23,18 +26,21 @@ def shared_requests(sessions: Sequence[StoredSession]) -> dict[Path, frozenset[s
     A request goes to the holder with its largest output, then to the session that began first, then
     to the one with fewer turns: a fork begins with its parent, and usually outgrows it.
     """
+    counted_elsewhere = dict.fromkeys((stored.summary.path for stored in sessions), frozenset[str]())
     renamed = _later_ids(sessions)
-    ceded = _ceded([_renaming(stored, renamed.get(stored.summary.path)) for stored in sessions])
+    holders = _holders([_renaming(stored, renamed.get(stored.summary.path)) for stored in sessions])
+    counted_elsewhere |= _ceded(holders)
     for path, later in renamed.items():
-        ceded[path] = frozenset(id for id, known_as in later.items() if known_as in ceded[path])
-    return ceded
+        ceded = counted_elsewhere[path]
+        counted_elsewhere[path] = frozenset(id for id, known_as in later.items() if known_as in ceded)
+    return counted_elsewhere
 
 
 def _later_ids(sessions: Sequence[StoredSession]) -> dict[Path, dict[str, str]]:
     """Map the request ids of each deleted session from a history of format 1 to today's ids."""
 
     def requests(stored: StoredSession) -> migrations.SessionRequests:
-        return stored.summary.started, stored.summary.ended, stored.outputs
+        return stored.summary.started, stored.summary.ended, stored.outputs()
 
     old = [it for it in sessions if it.summary.deleted and (not it.spent or it.spent[0].thread is None)]
     later = migrations.later_request_ids([*map(requests, old)], map(requests, sessions)) if old else []
@@ -44,69 +50,67 @@ def _later_ids(sessions: Sequence[StoredSession]) -> dict[Path, dict[str, str]]:
 def _renaming(stored: StoredSession, later: Mapping[str, str] | None) -> StoredSession:
     if not later:
         return stored
-    outputs = {later[id]: output for id, output in stored.outputs.items()}
-    return replace(
-        stored, outputs=outputs, counted_elsewhere=frozenset(map(later.__getitem__, stored.counted_elsewhere))
-    )
+    outputs = {later[id]: output for id, output in stored.outputs().items()}
+    ceded = frozenset(later[id] for id in stored.counted_elsewhere)
+    return replace(stored, encoded_outputs=encoded(outputs), counted_elsewhere=ceded)
 
 
-def _ceded(sessions: Sequence[StoredSession]) -> dict[Path, frozenset[str]]:
-    shared = _shared(sessions)
-    held = [(stored, ids) for stored in sessions if (ids := shared.intersection(stored.outputs))]
+def _holders(sessions: Sequence[StoredSession]) -> list[StoredSession]:
+    """Return the sessions that share a request, without having all ids in memory at once.
+
+    Only the ids' hashes are compared. A collision adds a session that shares nothing, which does no harm.
+    """
+    hashes = [array("q", map(hash, stored.outputs())) for stored in sessions]
+    shared = {one for one, other in pairwise(sorted(chain.from_iterable(hashes))) if one == other}
+    return [stored for stored, own in zip(sessions, hashes, strict=True) if not shared.isdisjoint(own)]
+
+
+def _ceded(holders: Sequence[StoredSession]) -> dict[Path, frozenset[str]]:
     copies: dict[str, list[StoredSession]] = defaultdict(list)
-    for stored, _ in held:
+    for stored in holders:
         copies[stored.summary.id].append(stored)
-    held.sort(key=lambda pair: _seniority(pair[0], copies[pair[0].summary.id]))
+    ranked = sorted(holders, key=lambda stored: _seniority(stored, copies[stored.summary.id]))
+    outputs = [stored.outputs() for stored in ranked]
+    shared = {id for id, holding in Counter(chain.from_iterable(outputs)).items() if holding > 1}
 
     claims: dict[str, tuple[int, int, int]] = {}
-    for position, (stored, ids) in enumerate(held):
+    for position, (stored, own) in enumerate(zip(ranked, outputs, strict=True)):
         settled = _settled(stored, copies[stored.summary.id])
         otherwise = 0 if stored.summary.deleted else 1
-        for id in ids:
-            claim = (stored.outputs[id], 2 if id in settled else otherwise, -position)
+        for id in shared.intersection(own):
+            claim = (own[id], 2 if id in settled else otherwise, -position)
             if id not in claims or claim > claims[id]:
                 claims[id] = claim
 
-    counted_elsewhere = dict.fromkeys((stored.summary.path for stored in sessions), frozenset[str]())
-    for position, (stored, ids) in enumerate(held):
-        counted_elsewhere[stored.summary.path] = frozenset(id for id in ids if claims[id][2] != -position)
-    return counted_elsewhere
+    return {
+        stored.summary.path: frozenset(id for id in shared.intersection(own) if claims[id][2] != -position)
+        for position, (stored, own) in enumerate(zip(ranked, outputs, strict=True))
+    }
 
 
-def whole_sessions(
-    counted: Sequence[tuple[StoredSession, list[Spent]]],
-) -> list[tuple[StoredSession, list[Spent], int]]:
+def whole_sessions(counted: Counted) -> list[tuple[StoredSession, list[Spent], int]]:
     """Join the copies of a session that each count a part of it, as after a move that left files behind.
 
     Each session comes with its spending, and the number of its requests that count for another session.
     """
     named = Counter(stored.summary.id for stored, _ in counted)
-    families: dict[int, list[tuple[StoredSession, list[Spent]]]] = defaultdict(list)
+    families: dict[int, Counted] = defaultdict(list)
     holders: dict[tuple[str, str], int] = {}
     for position, (stored, spent) in enumerate(counted):
         # Transcripts that were saved under one name are one session only if they share a request.
-        keys = [(stored.summary.id, id) for id in stored.outputs] if named[stored.summary.id] > 1 else []
+        keys = [(stored.summary.id, id) for id in stored.outputs()] if named[stored.summary.id] > 1 else []
         family = next((holders[key] for key in keys if key in holders), position)
         holders |= dict.fromkeys(keys, family)
         families[family].append((stored, spent))
     return [_joined(family) for family in families.values()]
 
 
-def _joined(family: list[tuple[StoredSession, list[Spent]]]) -> tuple[StoredSession, list[Spent], int]:
+def _joined(family: Counted) -> tuple[StoredSession, list[Spent], int]:
     best = max((stored for stored, _ in family), key=lambda r: (not r.summary.deleted, r.summary.ended))
     shared = best.counted_elsewhere
     for other, _ in family if len(family) > 1 else ():
-        shared -= other.outputs.keys() - other.counted_elsewhere
+        shared -= other.outputs().keys() - other.counted_elsewhere
     return best, [row for _, spent in family for row in spent], len(shared)
-
-
-def _shared(sessions: Sequence[StoredSession]) -> set[str]:
-    seen: set[str] = set()
-    shared: set[str] = set()
-    for stored in sessions:
-        shared |= seen.intersection(stored.outputs)
-        seen.update(stored.outputs)
-    return shared
 
 
 def _seniority(stored: StoredSession, copies: list[StoredSession]) -> tuple[float, int, str, int, str]:
@@ -115,18 +119,19 @@ def _seniority(stored: StoredSession, copies: list[StoredSession]) -> tuple[floa
         min(copy.summary.started for copy in copies),
         max(copy.summary.turns for copy in copies),
         stored.summary.id,
-        -len(stored.outputs),
+        -len(stored.outputs()),
         str(stored.summary.path),
     )
 
 
 def _settled(stored: StoredSession, copies: list[StoredSession]) -> set[str]:
     """Return the requests that a deleted session keeps, because its tables cannot be made again."""
-    if not stored.summary.deleted or any(
-        not copy.summary.deleted and copy.outputs.keys() >= stored.outputs.keys() for copy in copies
-    ):
+    if not stored.summary.deleted:
         return set()
-    return stored.outputs.keys() - stored.counted_elsewhere
+    ids = stored.outputs().keys()
+    if any(not copy.summary.deleted and copy.outputs().keys() >= ids for copy in copies):
+        return set()
+    return ids - stored.counted_elsewhere
 
 
 def likely_parents(
@@ -150,6 +155,6 @@ def likely_parents(
 
 def _first_request(file: SessionFile, known: StoredSession | None) -> str | None:
     if known:
-        return next(iter(known.outputs), None)
+        return next(iter(known.outputs()), None)
     rows = CLIENTS[file.client].reader(Transcript(MAIN, file.path)).read(_HEAD_BYTES)
     return next((row.reply.id for row in rows if row.reply), None)

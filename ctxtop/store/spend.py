@@ -1,9 +1,10 @@
 """Prices a session's requests, and sums them by day and model. This needs no transcript."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from datetime import date
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -12,17 +13,18 @@ from ctxtop.clients.registry import CLIENTS
 from ctxtop.clients.usage import Charge, SessionUsage
 from ctxtop.core.model import Request, Totals
 from ctxtop.core.pricing.table import Prices
-from ctxtop.ledger.totals import Tally, output_of, total
+from ctxtop.ledger.totals import Spent, Tally, output_of, total, totals_of
 from ctxtop.store.report import Place
-from ctxtop.store.stored_session import Spent, StoredSession
+from ctxtop.store.stored_session import Counted, StoredSession, encoded
 from ctxtop.store.summary import SessionSummary
 from ctxtop.views.days import local_day
 from ctxtop.views.projects import repository_on_disk
 
+K = TypeVar("K")
+
 _Key = tuple[str, str, str | None, str]
 """A day, a model, a thread and a branch."""
 
-_PICODOLLARS = 1e12
 _TREND_POINTS = 32
 
 
@@ -38,8 +40,8 @@ def stored_from_usage(
     charges = each_once(usage.charges)
     times = [c.request.timestamp for c in charges if c.request.timestamp is not None] or [modified]
     turns = [c for c in usage.charges if c.is_turn and c.thread in (MAIN, None)]
-    sizes = [c.request.usages[0].prompt for c in turns if c.request.usages]
-    outputs = {charge.request.id: output_of(charge.request) for charge in charges}
+    sizes = [c.request.usages[0].context for c in turns if c.request.usages]
+    outputs = _outputs(charges)
     ceded = counted_elsewhere.intersection(outputs)
     spent = spend(charges, ceded, min(times), prices)
     summary = SessionSummary(
@@ -63,16 +65,21 @@ def stored_from_usage(
         usage_only=True,
     )
     repository, remote = repository_on_disk(usage.project), CLIENTS[client].remote(path)
-    return StoredSession(summary, repository, outputs, ceded, spent, {}, usage.prompt_at, remote), charges
+    stored = StoredSession(summary, repository, encoded(outputs), ceded, spent, {}, usage.prompt_at, remote)
+    return stored, charges
 
 
 def recounted(stored: StoredSession, charges: Sequence[Charge], prices: Prices) -> StoredSession:
     """Return the session with its totals and spending made from these requests. Its tables stay."""
     return replace(
         stored.with_summary(totals=total(charge.request for charge in charges)),
-        outputs={charge.request.id: output_of(charge.request) for charge in charges},
+        encoded_outputs=encoded(_outputs(charges)),
         spent=spend(charges, stored.counted_elsewhere, stored.summary.started, prices),
     )
+
+
+def _outputs(charges: Iterable[Charge]) -> dict[str, int]:
+    return {charge.request.id: output_of(charge.request) for charge in charges}
 
 
 def each_once(charges: Iterable[Charge]) -> list[Charge]:
@@ -164,30 +171,26 @@ def _split_by_pass(request: Request, prices: Prices) -> list[Request]:
     return [replace(request, usages=(first,), cost_usd=rest), *extras]
 
 
-def totals_of(rows: Iterable[Spent]) -> Totals:
-    """Add up rows of spending. Dollars are added as whole picodollars, so order never changes the sum."""
-    requests = input = output = read = write = unpriced = incomplete = 0
-    picodollars = None
-    for row in rows:
-        requests += row.requests
-        input += row.input_tokens
-        output += row.output_tokens
-        read += row.cache_read_tokens
-        write += row.cache_write_tokens
-        unpriced += row.unpriced_requests
-        incomplete += row.incomplete_requests
-        if row.cost_usd is not None:
-            picodollars = (picodollars or 0) + round(row.cost_usd * _PICODOLLARS)
-    cost = None if picodollars is None else picodollars / _PICODOLLARS
-    return Totals(requests, input, output, read, write, cost, unpriced, incomplete)
+def grouped(counted: Counted, key_of: Callable[[StoredSession, Spent], K]) -> dict[K, Counted]:
+    """Divide each session's spending among keys, such as its days or its models."""
+    groups: dict[K, Counted] = defaultdict(list)
+    for record, rows in counted:
+        own: dict[K, list[Spent]] = defaultdict(list)
+        for row in rows:
+            own[key_of(record, row)].append(row)
+        for key, part in own.items():
+            groups[key].append((record, part))
+    return groups
+
+
+def spending_of(counted: Counted) -> Totals:
+    return totals_of(row for _, rows in counted for row in rows)
 
 
 def costs_by_day(sessions: Iterable[StoredSession]) -> dict[date, float]:
     """Return the cost of each day that has a priced request."""
-    rows: dict[str, list[Spent]] = defaultdict(list)
-    for row in (row for stored in sessions for row in stored.spent):
-        rows[row.day].append(row)
-    costs = {date.fromisoformat(day): totals_of(own).cost_usd for day, own in rows.items()}
+    days = grouped([(stored, list(stored.spent)) for stored in sessions], lambda _, row: row.day)
+    costs = {date.fromisoformat(day): spending_of(counted).cost_usd for day, counted in days.items()}
     return {day: cost for day, cost in costs.items() if cost is not None}
 
 

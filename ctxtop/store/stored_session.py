@@ -14,10 +14,11 @@ from msgspec import Struct
 from ctxtop.core.context import Context
 from ctxtop.core.model import Finding, Session
 from ctxtop.core.paths import spelled
+from ctxtop.ledger.totals import Spent
 from ctxtop.store.summary import Scope, SessionSummary
 
 if TYPE_CHECKING:
-    from ctxtop.analysis.recording import SessionRecording
+    from ctxtop.analysis.recording import SessionRecording, ThreadRecording
 
 
 class Dated(Protocol):
@@ -26,25 +27,6 @@ class Dated(Protocol):
 
 
 DatedRow = TypeVar("DatedRow", bound=Dated)
-
-
-class Spent(Struct, frozen=True, array_like=True, gc=False):
-    """One model's requests on one day. The fields from `requests` on are named as in `Totals`."""
-
-    day: str
-    model: str
-    turns: int
-    requests: int
-    input_tokens: int
-    output_tokens: int
-    cache_read_tokens: int
-    cache_write_tokens: int
-    cost_usd: float | None
-    unpriced_requests: int
-    incomplete_requests: int
-    thread: str | None = None
-    """None in a history of format 1."""
-    branch: str = ""
 
 
 class TableSource(Struct, frozen=True):
@@ -56,13 +38,14 @@ class TableSource(Struct, frozen=True):
     repository: str
     days: Mapping[str, str]
     """The local day of each request that counts for this session, by request id."""
+    recordings: "Sequence[ThreadRecording]"
 
 
 class StoredSession(Struct, frozen=True, gc=False):
     summary: SessionSummary
     repository: str
-    outputs: Mapping[str, int]
-    """Each request's output tokens by its id. They decide which session a shared request counts for."""
+    encoded_outputs: bytes
+    """What `outputs` decodes. As objects, the ids would be the largest part of a history in memory."""
     counted_elsewhere: frozenset[str]
     """The requests that count for another session. They are in neither `spent` nor `tables`."""
     spent: tuple[Spent, ...]
@@ -73,7 +56,14 @@ class StoredSession(Struct, frozen=True, gc=False):
     remote: str = ""
     """A digest of the URL of the session's git repository, if the client logs one."""
     compressed_recording: bytes = b""
-    """What `recording` decodes. A scan that wants only usage does not load it."""
+    """What `recording` decodes. A scan loads it only for a caller that replays."""
+
+    def outputs(self) -> dict[str, int]:
+        """Return each request's output tokens by its id.
+
+        If several sessions hold a request, these decide which session it counts for.
+        """
+        return msgspec.json.decode(self.encoded_outputs, type=dict[str, int])
 
     def recording(self) -> "SessionRecording | None":
         """Return what a replay needs, or None if the transcript was deleted before it was recorded."""
@@ -91,6 +81,10 @@ class StoredSession(Struct, frozen=True, gc=False):
 
     def with_summary(self, **changes: object) -> "StoredSession":
         return msgspec.structs.replace(self, summary=msgspec.structs.replace(self.summary, **changes))
+
+
+Counted = list[tuple[StoredSession, list[Spent]]]
+"""Some sessions, each with the part of its spending that counts."""
 
 
 def decoded_recording(compressed: bytes) -> "SessionRecording | None":

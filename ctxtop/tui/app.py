@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import select
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -14,7 +16,8 @@ from typing import TYPE_CHECKING
 from textual.screen import Screen
 
 from ctxtop.core.context import Context
-from ctxtop.core.model import Block, Session, Thread, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Block, Session, Thread
 from ctxtop.draw import units
 from ctxtop.draw.line import Line, join
 from ctxtop.draw.look import SCHEMES
@@ -31,10 +34,14 @@ from ctxtop.tui.widgets.box import BoxScreen
 if TYPE_CHECKING:
     from ctxtop.demo.player import Player
     from ctxtop.live.alerts import Alert
-    from ctxtop.live.listing import Listing
+    from ctxtop.live.ended_sessions import EndedSessions
     from ctxtop.live.terminal import Destination
     from ctxtop.store.summary import SessionSummary
+    from ctxtop.tui.screens.board import SessionList
     from ctxtop.views.session import SessionAnalysis
+
+_STANDARD_OUTPUT = 1
+_EXIT_SECONDS = 3
 
 
 class Inspector(AppShell):
@@ -76,8 +83,8 @@ class Inspector(AppShell):
         self.resources = ExitStack()
         self._path, self._settings_file, self._head_start = path, settings_file, head_start
         self._wanted, self._on_board = wanted, on_board
-        self._board: Screen[None] | None = None
-        self._listing: Listing | None = None
+        self._board: BoxScreen[SessionList] | None = None
+        self._ended_sessions: EndedSessions | None = None
         self._welcome = Jobs(self.post, self.failed)
         self._greets = greets
         self._report: SessionAnalysis | None = None
@@ -90,7 +97,7 @@ class Inspector(AppShell):
         self.roots, self._path = [player.root], player.path
         self.context = stage(self.context, player)
         self.feed.stop()
-        self._listing = None
+        self._ended_sessions = None
         self.feed = Feed(self.context, self.roots, self, self.post)
         if self.is_running:
             self.feed.start(self._path)
@@ -104,6 +111,18 @@ class Inspector(AppShell):
             # So that the terminal and a demo's folder are tidied.
             for number in signal.SIGTERM, signal.SIGHUP:
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
+            threading.Thread(target=self._end_with_the_terminal, name="hang-up", daemon=True).start()
+
+    def _end_with_the_terminal(self) -> None:
+        """Exit once the terminal has closed. A signal may not come, and Textual would then spin for ever."""
+        poller = select.poll()
+        poller.register(_STANDARD_OUTPUT, select.POLLHUP)
+        if any(events & select.POLLHUP for _, events in poller.poll()):
+            self.post(self.exit)
+            time.sleep(_EXIT_SECONDS)
+            # If the app has not ended by now, it is blocked on writing to the closed terminal.
+            self.resources.close()
+            os._exit(1)
 
     def on_mount(self) -> None:
         if self._on_board:
@@ -112,7 +131,7 @@ class Inspector(AppShell):
             self.call_after_refresh(self.feed.watch)
 
     def on_unmount(self) -> None:
-        for worker in (self.feed, self.quick, self.slow, self.errands, self._welcome, self._listing):
+        for worker in (self.feed, self.quick, self.slow, self.errands, self._welcome, self._ended_sessions):
             if worker:
                 worker.stop()
         self.resources.close()
@@ -121,8 +140,8 @@ class Inspector(AppShell):
 
     @property
     def counts_seconds(self) -> bool:
-        counter = self._board if self._board_is_open else self.inspector.now
-        return self.playing or bool(getattr(counter, "counting_down", False))
+        counter = self._board.box if self._board and self._board_is_open else self.inspector.now
+        return self.playing or counter.counting_down
 
     @property
     def _board_is_open(self) -> bool:
@@ -147,8 +166,8 @@ class Inspector(AppShell):
         self.feed.watch()
 
     def paths_changed(self, paths: set[Path]) -> None:
-        if self._listing:
-            self._listing.note(paths)
+        if self._ended_sessions:
+            self._ended_sessions.note(paths)
         self._tell_screen("paths_changed", paths)
 
     def session_started(self, path: Path, succeeds: bool) -> None:
@@ -188,8 +207,11 @@ class Inspector(AppShell):
             notifications.greet(self, self._welcome)
 
     def _tell_screen(self, method: str, *news: object) -> None:
-        if self.screen_stack and self.screen.is_mounted and (hear := getattr(self.screen, method, None)):
-            hear(*news)
+        """Pass news to the screen in sight, or to its one box, if that has a method for it."""
+        if self.screen_stack and self.screen.is_mounted:
+            listener = self.screen.box if isinstance(self.screen, BoxScreen) else self.screen
+            if hear := getattr(listener, method, None):
+                hear(*news)
 
     # What screens ask for
 
@@ -206,11 +228,13 @@ class Inspector(AppShell):
         self.inspector.read(thread, [block], block)
 
     def show_board(self) -> None:
-        from ctxtop.live.listing import Listing
-        from ctxtop.tui.screens.board import BoardScreen
+        from ctxtop.live.ended_sessions import EndedSessions
+        from ctxtop.tui.screens.board import BOARD_KEYS, SessionList
 
-        self._listing = self._listing or Listing(self, self.post, partial(self._tell_screen, "tick"))
-        self._board = BoardScreen(lambda: self.feed.board, self._listing)
+        self._ended_sessions = self._ended_sessions or EndedSessions(
+            self, self.post, partial(self._tell_screen, "tick")
+        )
+        self._board = BoxScreen(SessionList(lambda: self.feed.board, self._ended_sessions), BOARD_KEYS)
         self.push_screen(self._board)
 
     def go_to_terminal(self, session: "SessionSummary") -> None:
@@ -235,9 +259,9 @@ class Inspector(AppShell):
             )
 
     def show_search(self, text: str) -> None:
-        from ctxtop.tui.screens.search import SearchScreen
+        from ctxtop.tui.screens.search import SearchBox
 
-        self.push_screen(SearchScreen(text))
+        self.push_screen(BoxScreen(SearchBox(text)))
 
     def explain(self, name: str, *case: str) -> None:
         from ctxtop.tui.screens.help import show_note
@@ -257,8 +281,8 @@ class Inspector(AppShell):
         if self.player.finished:
             return [("played to the end", "accent")]
         state = "paused" if self.player.paused else f"playing {self.player.speed}×"
-        speed = [*self.hint("slower", ""), *self.hint("faster", "speed")]
-        pause = self.hint("pause", "play" if self.player.paused else "pause")
+        speed = [*self.keymap.hint("slower", ""), *self.keymap.hint("faster", "speed")]
+        pause = self.keymap.hint("pause", "play" if self.player.paused else "pause")
         return join([[(f"{state} {units.percent(self.player.progress)}", "accent")], pause, speed])
 
     # Keys
@@ -316,7 +340,7 @@ class Inspector(AppShell):
         show_help(self, [f"Note: {text}" for text in notices if text])
 
     def do_palette(self) -> None:
-        from ctxtop.tui.screens.help import command_palette
+        from ctxtop.tui.screens.palette import command_palette
 
         if not self.screen.has_class("--textual-command-palette"):
             self.push_screen(command_palette(self))
@@ -336,14 +360,16 @@ class Inspector(AppShell):
         self.play(self.resources.enter_context(play_demo()))
 
     def do_pause(self) -> None:
-        self._control("toggle_pause")
+        assert self.player
+        self.player.toggle_pause()
+        self.redraw()
 
     def do_slower(self) -> None:
-        self._control("slower")
+        assert self.player
+        self.player.slower()
+        self.redraw()
 
     def do_faster(self) -> None:
-        self._control("faster")
-
-    def _control(self, control: str) -> None:
-        getattr(self.player, control)()
+        assert self.player
+        self.player.faster()
         self.redraw()

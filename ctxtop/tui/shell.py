@@ -1,6 +1,5 @@
 """The part of the app that every screen relies on: keys, colours, messages and the clipboard."""
 
-import inspect
 import os
 import sys
 import time
@@ -139,9 +138,6 @@ class AppShell(AppInternals, inherit_bindings=False):
             self._errors[message] = time.monotonic()
             self.notify(message, title="Something went wrong", severity="error", timeout=10)
 
-    def hint(self, action: str, label: str) -> Line:
-        return self.keymap.hint(action, label)
-
     def get_theme(self, theme_name: str) -> Theme:
         """Return ctxtop's theme for any name, which spares working out the styles of Textual's first."""
         return themes.theme_of(self.look)
@@ -200,8 +196,7 @@ class AppShell(AppInternals, inherit_bindings=False):
         method, screen = self.handler(action, start), self.screen
         if method is None:
             return False
-        if inspect.isawaitable(result := method()):
-            await result
+        method()
         if self.screen_stack and self.screen is not screen:
             await self._settle(self.screen)
         return True

@@ -6,7 +6,7 @@ from pathlib import Path
 from textual.theme import Theme
 
 from ctxtop.core.files import write_atomically
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.settings import Settings, SettingsError
 from ctxtop.draw.look import SCHEMES, Look
 from ctxtop.draw.palette import Scheme

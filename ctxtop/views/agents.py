@@ -7,7 +7,7 @@ from msgspec import Struct
 from ctxtop.clients.usage import without_transcript
 from ctxtop.core.model import Block, Request, Session, Thread, Totals
 from ctxtop.ledger.carry import Carry
-from ctxtop.ledger.totals import requests_of, total
+from ctxtop.ledger.totals import add_known, requests_of, total
 
 
 class Agent(Struct, frozen=True):
@@ -106,8 +106,7 @@ def _agent(
         now = len(parent.turns)
         called_in = max(1, blocks[0].first_turn - 1 if blocks[0].spans else now)
         if sent := [block for block in reports if block.spans]:
-            costs = [cost for block in sent if (cost := caller.carry.cost(block)) is not None]
-            carry_usd = sum(costs) if costs else None
+            carry_usd = add_known(caller.carry.cost(block) for block in sent)
             inline_usd = caller.carry.of(gathered, sent[-1].first_turn, sent[-1].last_turn(now))
     handed_back = sum(block.tokens for block in reports) if reports else None
     totals = total(own.values())

@@ -101,7 +101,7 @@ def _add_turn(
     """Add every part of a turn's cost but the carrying, and return the price of carrying one token."""
     assert turn.rates and request.cost_usd
     usage = request.usages[0]
-    rates, unread = turn.rates.at(usage.prompt), usage.input + usage.write_5m + usage.write_1h
+    rates, unread = turn.rates.at(usage.context), usage.input + usage.write_5m + usage.write_1h
     sent = usage.cache_read + unread
     written = usage.input * rates.input + usage.write_5m * rates.write_5m + usage.write_1h * rates.write_1h
     premium, output = written - unread * rates.read, usage.output * rates.output

@@ -48,11 +48,6 @@ class CompactionReview(Struct, frozen=True):
     """The lost files that the model read again before the next compaction."""
 
 
-def compactions(thread: Thread) -> list[int]:
-    """Return the first turn after each compaction."""
-    return sorted({event.turn for event in thread.events if event.kind == "compaction"})
-
-
 def examine(thread: Thread, turn: int) -> CompactionReview | None:
     """Review the compaction that came just before `turn`, if there is one."""
     events = {event.kind: event for event in thread.events if event.turn == turn}
@@ -64,26 +59,27 @@ def examine(thread: Thread, turn: int) -> CompactionReview | None:
     for block in thread.blocks:
         if size := block.tokens_at(turn - 1):
             remains = block.tokens_at(turn)
-            stayed += [(block, remains)] if remains else []
-            left += [(block, size - remains)] if size > remains else []
+            if remains:
+                stayed.append((block, remains))
+            if size > remains:
+                left.append((block, size - remains))
     new = entered(thread, turn)
     stayed += [(block, block.tokens) for block in new if block.category in _PRESERVED]
     put_back = [block for block in new if block.category not in (*_PRESERVED, "user")]
     lost = list(_not_replaced(left, put_back))
-    until = next((later for later in compactions(thread) if later > turn), now + 1)
-    again = _read_again(
-        (block for block, _ in lost), (b for b in thread.blocks if turn < b.first_turn < until)
-    )
+    until = next((later for later in thread.compactions() if later > turn), now + 1)
+    later_blocks = (block for block in thread.blocks if turn < block.first_turn < until)
+    again = _read_again((block for block, _ in lost), later_blocks)
     return CompactionReview(
         events["compaction"],
         before=thread.turns[turn - 2].composition if turn > 1 else (),
         after=thread.turns[turn - 1].composition if sent else thread.upcoming,
         sent=sent,
         rebuild=events.get("cache-miss"),
-        lost=_part(lost),
-        kept=_part(stayed),
-        put_back=_part((block, block.tokens) for block in put_back),
-        read_again=_part((block, block.tokens) for block in again),
+        lost=_grouped(lost),
+        kept=_grouped(stayed),
+        put_back=_grouped((block, block.tokens) for block in put_back),
+        read_again=_grouped((block, block.tokens) for block in again),
     )
 
 
@@ -119,22 +115,19 @@ def _paths_read(block: Block) -> tuple[str, ...]:
     return block.call.paths if read and block.call and block.call.action == "read" else ()
 
 
-def _part(sized: Iterable[tuple[Block, int]]) -> BlockGroups:
+def _grouped(sized: Iterable[tuple[Block, int]]) -> BlockGroups:
     groups: dict[tuple[Category, str, str], list[tuple[Block, int]]] = defaultdict(list)
     for block, tokens in sized:
-        groups[_group(block)].append((block, tokens))
-    items = [
-        BlockGroup(
-            *key, sum(n for _, n in group), tuple(b for b, _ in sorted(group, key=lambda pair: -pair[1]))
-        )
-        for key, group in groups.items()
-    ]
-    return BlockGroups(
-        tuple(sorted(items, key=lambda item: -item.tokens)), sum(item.tokens for item in items)
-    )
+        groups[_group_key(block)].append((block, tokens))
+    items = []
+    for key, group in groups.items():
+        blocks, sizes = zip(*sorted(group, key=lambda pair: -pair[1]), strict=True)
+        items.append(BlockGroup(*key, sum(sizes), blocks))
+    items.sort(key=lambda item: -item.tokens)
+    return BlockGroups(tuple(items), sum(item.tokens for item in items))
 
 
-def _group(block: Block) -> tuple[Category, str, str]:
+def _group_key(block: Block) -> tuple[Category, str, str]:
     if block.call:
         return block.category, block.call.tool, block.call.subject
     return block.category, "", "" if block.category in ("reply", "thinking") else block.label

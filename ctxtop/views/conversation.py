@@ -13,10 +13,11 @@ from msgspec import Struct
 
 from ctxtop.core.model import Block, Call, Event, Session, Thread, Totals
 from ctxtop.draw import units
-from ctxtop.ledger.totals import total
+from ctxtop.ledger.totals import total, totals_of
 from ctxtop.views import bill
+from ctxtop.views.block_names import call_of
 from ctxtop.views.prompts import Prompt, costs_of, typed_before
-from ctxtop.views.timeline import call_of, entered, unchanged_turns
+from ctxtop.views.timeline import entered, unchanged_turns
 
 _MODEL_TEXT = ("reply", "thinking")
 _WORK = (*_MODEL_TEXT, "tool_input", "tool_result")
@@ -214,7 +215,7 @@ def _stretch(
         if listed := _listed_inputs(inputs, prompt.block):
             steps.append(ConversationStep("input", number, number, request.timestamp, listed))
         own, delegated = total([request]), subagents.get((thread.id, number))
-        cost: Totals | None = _added(own, delegated) if delegated else own
+        cost: Totals | None = totals_of([own, delegated]) if delegated else own
         for kind, blocks in _replies_and_calls(made):
             shown_at = min(number + 1, prompt.last_turn)
             steps.append(ConversationStep(kind, number, shown_at, request.timestamp, blocks, None, cost))
@@ -280,18 +281,4 @@ def _replies_and_calls(made: Sequence[Block]) -> Iterator[tuple[Literal["reply",
 
 def _changed_by(step: ConversationStep) -> Sequence[str]:
     call = step.call
-    if call is None or step.result is None or step.failed:
-        return ()
-    if call.shell:
-        return call.shell.writes
-    return call.paths if call.action in ("edit", "write") else ()
-
-
-def _added(a: Totals, b: Totals) -> Totals:
-    known = [cost for cost in (a.cost_usd, b.cost_usd) if cost is not None]
-    return Totals(
-        a.requests + b.requests, a.input_tokens + b.input_tokens, a.output_tokens + b.output_tokens,
-        a.cache_read_tokens + b.cache_read_tokens, a.cache_write_tokens + b.cache_write_tokens,
-        sum(known) if known else None,
-        a.unpriced_requests + b.unpriced_requests, a.incomplete_requests + b.incomplete_requests,
-    )  # fmt: skip
+    return () if call is None or step.result is None or step.failed else call.written

@@ -6,8 +6,8 @@ from ctxtop.draw import units
 from ctxtop.draw.columns import Column, number_column, words_column
 from ctxtop.draw.line import Line, clip, join, shorten, width_of
 from ctxtop.draw.phrases import EVENT_MARKS, duration, event_mark, event_words
+from ctxtop.views.block_names import subject_of, tool_of
 from ctxtop.views.conversation import ConversationStep, PromptWork
-from ctxtop.views.timeline import subject_of, tool_of
 
 ConversationRow = PromptWork | ConversationStep
 

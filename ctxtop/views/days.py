@@ -4,6 +4,8 @@ import time
 from collections.abc import Mapping
 from datetime import date
 
+MONTH_DAYS = 30
+"""The days of a month, wherever one is projected."""
 _USUAL_DAYS = 30
 _MIN_USUAL_DAYS = 3
 

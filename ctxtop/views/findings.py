@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ctxtop.analysis.rules import severity
 from ctxtop.core.model import Finding
+from ctxtop.ledger.totals import add_known
 
 
 class FindingGroup(Struct, frozen=True):
@@ -42,8 +43,7 @@ class FindingGroup(Struct, frozen=True):
     @property
     def cost_usd(self) -> float | None:
         """Sum the priced findings, or return None if none is. Groups overlap, so never sum several."""
-        costs = [finding.cost_usd for finding in self.findings if finding.cost_usd is not None]
-        return sum(costs) if costs else None
+        return add_known(finding.cost_usd for finding in self.findings)
 
     @property
     def fix(self) -> str:

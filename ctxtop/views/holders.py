@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from ctxtop.core.model import Block, Category, Thread
 from ctxtop.ledger.carry import Carry
-from ctxtop.views.timeline import call_of, subject_of, tool_name, tool_of
+from ctxtop.ledger.totals import add_known
+from ctxtop.views.block_names import block_name, call_of, tool_name
 
 _NAMELESS = ("reply", "thinking", "unexplained")
 _KINDS = {
@@ -46,6 +47,8 @@ class Holder(Struct, frozen=True):
 
 
 class Holdings(Struct, frozen=True):
+    """The whole tree at one turn."""
+
     turn: int
     categories: tuple[Holder, ...]
     """The largest comes first."""
@@ -90,10 +93,10 @@ def holdings(thread: Thread, turn: int, carry: Carry, waste: Mapping[int, int]) 
                 block=block,
             )
         )
-    categories = [
-        _branch((category,), [_branch((category, n), own) if own[1:] else own[0] for n, own in named.items()])
-        for category, named in tree.items()
-    ]
+    categories = []
+    for category, named in tree.items():
+        children = [_branch((category, name), own) if len(own) > 1 else own[0] for name, own in named.items()]
+        categories.append(_branch((category,), children))
     return Holdings(turn, _largest_first(categories))
 
 
@@ -128,11 +131,6 @@ def _holder_name(block: Block) -> str:
     return f"{call.tool} {call.subject}" if call.paths else tool_name(call)
 
 
-def block_name(block: Block) -> str:
-    call = call_of(block)
-    return f"{tool_of(block)} {subject_of(block)}" if call and not call.shell else subject_of(block)
-
-
 def _quiet(thread: Thread, block: Block, turn: int) -> int | None:
     if block.category != "tool_result" or block.call is None or block.call.action != "read":
         return None
@@ -142,7 +140,6 @@ def _quiet(thread: Thread, block: Block, turn: int) -> int | None:
 
 
 def _branch(key: tuple[str, ...], children: list[Holder]) -> Holder:
-    costs = [child.cost_usd for child in children if child.cost_usd is not None]
     quiet = [child.quiet for child in children if child.quiet is not None]
     return Holder(
         key=key,
@@ -152,7 +149,7 @@ def _branch(key: tuple[str, ...], children: list[Holder]) -> Holder:
         measured=all(child.measured for child in children),
         age=max(child.age for child in children),
         quiet=min(quiet) if len(quiet) == len(children) and len(key) > 1 else None,
-        cost_usd=sum(costs) if costs else None,
+        cost_usd=add_known(child.cost_usd for child in children),
         waste=sum(child.waste for child in children),
         children=_largest_first(children),
     )

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.core.model import Block, Thread, Turn
-from ctxtop.views.holders import block_name
-from ctxtop.views.timeline import call_of, entered
+from ctxtop.views.block_names import block_name, call_of
+from ctxtop.views.timeline import entered
 
 _MOST_CAUSES = 3
 _PREFIXES = {"tool_input": "input of ", "user": "you: ", "reply": "reply: "}
@@ -23,6 +23,8 @@ class JumpCause(Struct, frozen=True):
 
 
 class Jump(Struct, frozen=True):
+    """One turn's growth of the context."""
+
     turn: Turn
     growth: int
     """The change since the turn that this one goes on from, which after a rewind is not the one before."""
@@ -50,7 +52,7 @@ def _causes(thread: Thread, number: int) -> list[JumpCause]:
         if block.kind != notice
     ]
     if edited := sorted((block for block in blocks if block.kind == notice), key=lambda block: -block.tokens):
-        name = f"{edited[0].label}, and {len(edited) - 1} more" if edited[1:] else edited[0].label
+        name = f"{edited[0].label}, and {len(edited) - 1} more" if len(edited) > 1 else edited[0].label
         causes.append(JumpCause(name, sum(block.tokens for block in edited), edited[0]))
     return causes
 

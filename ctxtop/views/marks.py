@@ -13,10 +13,12 @@ _TURNS_UNTIL_A_QUIET_FILE_IS_WASTE = 200
 
 
 class FindingMarks(Struct, frozen=True):
+    """One thread's findings, by turn and by the index of a block."""
+
     by_turn: Mapping[int, Sequence[Finding]]
     """The turn with the worst finding comes first, and so does the worst of each turn."""
     by_block: Mapping[int, Sequence[Finding]]
-    dead: Mapping[int, int]
+    waste: Mapping[int, int]
     """The tokens of each block that are repeated, outdated or unused."""
 
 
@@ -32,24 +34,24 @@ def marks_of(findings: Iterable[Finding], thread: Thread) -> FindingMarks:
         by_turn[seen_at(finding, thread)].append(finding)
         for index in finding.blocks:
             by_block[index].append(finding)
-    return FindingMarks(dict(by_turn), dict(by_block), _dead(own, thread))
+    return FindingMarks(dict(by_turn), dict(by_block), _waste(own, thread))
 
 
-def _dead(findings: list[Finding], thread: Thread) -> dict[int, int]:
+def _waste(findings: list[Finding], thread: Thread) -> dict[int, int]:
     """Return the wasted tokens of each block.
 
     When a file is read twice, one rule names the older read and another the newer. Only one of them is waste.
     """
-    named = [(f, thread.blocks[index]) for f in findings if _is_dead(f, thread) for index in f.blocks]
+    named = [(f, thread.blocks[index]) for f in findings if _is_useless(f, thread) for index in f.blocks]
     outdated = {block.call.digest for f, block in named if f.rule == "stale-result" and block.call}
-    dead: dict[int, int] = {}
+    waste: dict[int, int] = {}
     for finding, block in named:
         if not (finding.rule == "goldfish-read" and block.call and block.call.digest in outdated):
-            dead[block.index] = max(dead.get(block.index, 0), min(finding.tokens, block.tokens))
-    return dead
+            waste[block.index] = max(waste.get(block.index, 0), min(finding.tokens, block.tokens))
+    return waste
 
 
-def _is_dead(finding: Finding, thread: Thread) -> bool:
+def _is_useless(finding: Finding, thread: Thread) -> bool:
     """Tell whether the finding's blocks are of no more use. A file that is only quiet may come up again."""
     if finding.rule == "dead-read":
         gone = thread.just_compacted or thread.blocks[finding.blocks[0]].spans[-1].last_turn is not None

@@ -8,14 +8,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ctxtop.analysis.levers.compact_earlier import LARGE_PROMPT, TERMS, risk
+from ctxtop.analysis.levers.compact_earlier import TERMS, WORTH_COMPACTING_TOKENS, risk
 from ctxtop.analysis.recording import HEAD, KEPT, tokens_in
 from ctxtop.analysis.replay.priced_thread import TurnBill
 from ctxtop.core.model import Risk, Thread, Turn
 from ctxtop.ledger.cache import ONE_HOUR
 from ctxtop.ledger.forecast import HISTORY, Forecast, forecast
 
-Advice = Literal["go on", "compact", "clear"]
+NextStep = Literal["go on", "compact", "clear"]
 
 NEAR_SHARE = 0.9
 """From this share of the compaction point on, one large result can start a compaction."""
@@ -26,6 +26,8 @@ QUICK_PAYBACK = 20
 
 
 class Cache(Struct, frozen=True):
+    """What the provider's cache holds of a thread, and for how long."""
+
     ttl: int | None
     """The lifetime in seconds, or None if it has no fixed one."""
     seconds_left: float | None
@@ -55,7 +57,7 @@ class Outlook(Struct, frozen=True):
     """What compacting now costs: the summary, the new cache, and reading files again."""
     payback_turns: int | None
     """None if the model is unpriced, or compacting would free too little."""
-    advice: Advice
+    advice: NextStep
     reason: str
     frees: int = 0
     """The tokens that a compaction now would take out of the context."""
@@ -67,8 +69,8 @@ class Outlook(Struct, frozen=True):
     @property
     def risk(self) -> Risk:
         """Return the risk of compacting now. A compaction that is due anyway is no worse at a pause."""
-        paused = self.near_compaction or bool(self.cache and self.cache.lapsed and self.size >= LARGE_PROMPT)
-        return "medium" if paused else risk(self.size)
+        is_cold = self.cache and self.cache.lapsed and self.size >= WORTH_COMPACTING_TOKENS
+        return "medium" if self.near_compaction or is_cold else risk(self.size)
 
 
 def outlook(thread: Thread, turn: int, now: float) -> Outlook:
@@ -79,7 +81,7 @@ def outlook(thread: Thread, turn: int, now: float) -> Outlook:
         return Outlook(size, thread.window.compact_at, None, None, None, None, None, "go on", "No turn yet.")
     recent = thread.turns[max(0, turn - HISTORY) : turn]
     last, is_latest = recent[-1], turn == len(thread.turns)
-    window = thread.windows.get(last.model, thread.window)
+    window = thread.window_of(last.model)
     reply = round(sum(t.usage.output for t in recent if t.usage) / len(recent))
     parts = thread.upcoming if is_latest else last.composition
     size = sum(parts) + (last.usage.output if last.usage and not is_latest else 0)
@@ -89,7 +91,7 @@ def outlook(thread: Thread, turn: int, now: float) -> Outlook:
     head, kept = tokens_in(parts, HEAD), tokens_in(parts, KEPT)
     frees_much = TERMS.is_worthwhile(size - kept)
     held = min(_cached(last), head if compacted else size)
-    left = _seconds_left(last, now if is_latest else last.request.timestamp)
+    left = cache_seconds_left(thread, now) if is_latest else _seconds_left(last, last.request.timestamp)
 
     next_usd = lapse_usd = compact_usd = payback = None
     if last.rates and last.usage:
@@ -102,7 +104,7 @@ def outlook(thread: Thread, turn: int, now: float) -> Outlook:
             compact_usd, payback = _compacting(bill, head, kept)
     cache = Cache(last.ttl, left, held, lapse_usd) if held else None
 
-    advice: Advice = "go on"
+    advice: NextStep = "go on"
     if thread.kind == "subagent":
         reason = "A subagent's context is dropped when its task ends."
     elif compacted:
@@ -118,6 +120,11 @@ def outlook(thread: Thread, turn: int, now: float) -> Outlook:
     )
 
 
+def cache_seconds_left(thread: Thread, now: float) -> float | None:
+    """Count down from the last turn or ping. Return None if its time or the cache's lifetime is unknown."""
+    return _seconds_left(thread.turns[-1], now, thread.pings)
+
+
 def _size_after_compaction(kept: int) -> int:
     return kept + TERMS.summary + TERMS.restored
 
@@ -129,10 +136,11 @@ def _cached(last: Turn) -> int:
     return last.size if last.ttl is None and last.usage.cache_read else max(0, last.size - last.usage.input)
 
 
-def _seconds_left(last: Turn, now: float | None) -> float | None:
+def _seconds_left(last: Turn, now: float | None, pings: tuple[float, ...] = ()) -> float | None:
     if now is None or last.started is None or last.ttl is None:
         return None
-    return min(max(last.started + last.ttl - now, 0.0), last.ttl)
+    renewed = max((last.started, *pings[-1:]))
+    return min(max(renewed + last.ttl - now, 0.0), last.ttl)
 
 
 def _compacting(bill: TurnBill, head: int, kept: int) -> tuple[float, int | None]:
@@ -156,13 +164,10 @@ def _near(size: int, compact_at: int | None, ahead: Forecast | None) -> bool:
     return size >= compact_at * NEAR_SHARE or (ahead is not None and ahead.turns.likely <= SOON_TURNS)
 
 
-def _advise(size: int, gauge: int, near: bool, lapsed: bool, payback: int | None) -> tuple[Advice, str]:
+def _advise(size: int, gauge: int, near: bool, lapsed: bool, payback: int | None) -> tuple[NextStep, str]:
     """Give the advice and its reason, for a context that a compaction would shrink by much."""
-    if lapsed and size >= LARGE_PROMPT:
-        return (
-            "clear",
-            "The cache has expired. Going on pays for it all again. In mid-task, compact.",
-        )
+    if lapsed and size >= WORTH_COMPACTING_TOKENS:
+        return "clear", "The cache has expired. Going on pays for it all again. In mid-task, compact."
     if near:
         return "compact", "It will soon compact by itself. Do it at a pause instead."
     if payback is not None and payback <= QUICK_PAYBACK and size >= TERMS.at:

@@ -37,6 +37,8 @@ class Prompt(Struct, frozen=True):
 
 
 class Costs(Struct, frozen=True):
+    """A session's cost, divided among one thread's prompts."""
+
     prompts: Sequence[Prompt]
     """The prompts in order. Those of the main thread add up to the session's totals."""
     subagents: Mapping[tuple[str, int], Totals]

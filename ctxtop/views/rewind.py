@@ -35,7 +35,7 @@ def _cut(thread: Thread, turn: int) -> Thread:
     last = thread.turns[turn - 1] if turn else None
     return replace(
         thread,
-        window=thread.windows.get(last.model, thread.window) if last else thread.window,
+        window=thread.window_of(last.model) if last else thread.window,
         turns=thread.turns[:turn],
         blocks=tuple(_until(block, turn) for block in thread.blocks[: last.entered.stop if last else 0]),
         events=tuple(event for event in thread.events if event.turn <= turn),

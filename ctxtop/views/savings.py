@@ -1,14 +1,13 @@
 """What each lever, each tier and any chosen set of levers would have saved in one session."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from math import fsum
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from operator import mul
 from typing import Annotated
 
 from msgspec import Struct
 
 from ctxtop.analysis.levers import LEVERS, TIERS, setting_of
+from ctxtop.analysis.recording import ThreadRecording, record_threads
 from ctxtop.analysis.replay.priced_thread import PricedThread
 from ctxtop.analysis.replay.session import Replayer, ThreadOutcomes
 from ctxtop.analysis.replay.sweep import Outcome
@@ -17,7 +16,7 @@ from ctxtop.changes.catalog import baseline_of, change_for, how_to, risk_of
 from ctxtop.core.baseline import RISK_WORDS, Setting
 from ctxtop.core.model import CATEGORIES, Risk, Saving, Session, Thread
 from ctxtop.core.settings import Settings
-from ctxtop.ledger.totals import requests_of
+from ctxtop.ledger.totals import add_known, requests_of
 
 A_CENT = 0.01
 ASK_THE_PLAN = "`ctxtop plan` says whether it pays over all your sessions."
@@ -134,8 +133,51 @@ class Savings(Struct, frozen=True):
         return self.result_token_turns / self.token_turns if self.token_turns else None
 
 
+class LeverReplays:
+    """One session, replayed under each lever alone and under each tier."""
+
+    def __init__(self, session: Session, settings: Settings, recordings: Sequence[ThreadRecording]) -> None:
+        self.replayer = Replayer(session, settings, recordings, baseline_of(session))
+        self._client, main = session.client, session.main
+        shown = [name for name, lever in LEVERS.items() if not lever.plan_only and lever.fits(main)]
+        dials = {name: setting_of(name, settings, main) for name in shown}
+        self._levers = {
+            (name, setting): self.replayer.run({name: setting}) for name, setting in dials.items()
+        }
+        self._tiers = {
+            tier: self.replayer.run(_tier(tier, session, settings), expect=False) for tier in TIERS
+        }
+
+    def levers(
+        self, part: str, cost: float | None = None, recommended: Recommended = NO_HISTORY
+    ) -> tuple[LeverSaving, ...]:
+        """Price each lever in one part of the session, whose recorded cost is `cost`. The best is first."""
+        levers = []
+        for (name, setting), outcomes in self._levers.items():
+            saving = self.replayer.saving(outcomes, part)
+            supported = recommended.get((self._client, name, setting))
+            levers.append(LeverSaving(saving, _share(saving, cost), name, setting, self._client, supported))
+        levers.sort(key=lambda lever: (-(lever.saving.expected_usd or 0), -lever.saving.token_turns))
+        return tuple(levers)
+
+    def tiers(self, part: str, cost: float | None = None) -> tuple[TierSaving, ...]:
+        savings = {tier: self.replayer.saving(outcomes, part) for tier, outcomes in self._tiers.items()}
+        return tuple(TierSaving(saving, _share(saving, cost), tier) for tier, saving in savings.items())
+
+
 def price(session: Session, settings: Settings, recommended: Recommended = NO_HISTORY) -> Savings:
-    return price_parts(session, settings, _whole(session), [_WHOLE], recommended)[_WHOLE]
+    replays = LeverReplays(session, settings, _as_one_part(session))
+    replayer, cost = replays.replayer, add_known(request.cost_usd for request in requests_of(session))
+    turns = [turn for at, span in replayer.parts.get(_WHOLE, ()) for turn in session.threads[at].turns[span]]
+    guard = replayer.saving(list(map(_guarded, session.threads, replayer.threads)), _WHOLE)
+    return Savings(
+        levers=replays.levers(_WHOLE, cost, recommended),
+        tiers=replays.tiers(_WHOLE, cost),
+        cost_usd=cost,
+        token_turns=sum(turn.size for turn in turns),
+        result_token_turns=sum(turn.composition[_RESULTS] for turn in turns),
+        guard=guard if guard.token_turns else None,
+    )
 
 
 def price_together(session: Session, settings: Settings, names: Collection[str]) -> CombinedSaving:
@@ -144,7 +186,7 @@ def price_together(session: Session, settings: Settings, names: Collection[str])
     for tier in TIERS:
         if tier in names:
             pulled |= _tier(tier, session, settings)
-    replayer = Replayer(session, settings, _whole(session), baseline_of(session))
+    replayer = Replayer(session, settings, _as_one_part(session), baseline_of(session))
     outcomes = replayer.run(pulled)
     saving = replayer.saving(outcomes, _WHOLE)
     removed = {t.id: outcome.at_once.removed for t, outcome in zip(session.threads, outcomes, strict=True)}
@@ -158,62 +200,13 @@ def curve(session: Session, settings: Settings, name: str) -> tuple[tuple[int | 
     dial, now = LEVERS[name].dial, setting_of(name, settings, session.main)
     if dial is None or now is None:
         return ()
-    replayer = Replayer(session, settings, _whole(session), baseline_of(session))
+    replayer = Replayer(session, settings, _as_one_part(session), baseline_of(session))
     stops = dial.stops if now in dial.stops else sorted((*dial.stops, now))
     return tuple((stop, replayer.saving(replayer.run({name: stop}), _WHOLE)) for stop in stops)
 
 
-def price_parts(
-    session: Session,
-    settings: Settings,
-    part_of: Mapping[str, str],
-    parts: Iterable[str] = (),
-    recommended: Recommended = NO_HISTORY,
-) -> dict[str, Savings]:
-    """Replay once, and sum by the part of each request's id. A request that has no part is left out."""
-    replayer, main, client = (
-        Replayer(session, settings, part_of, baseline_of(session)),
-        session.main,
-        session.client,
-    )
-    shown = [name for name, lever in LEVERS.items() if not lever.plan_only and lever.fits(main)]
-    dials = {name: setting_of(name, settings, main) for name in shown}
-    by_lever = {name: replayer.run({name: setting}) for name, setting in dials.items()}
-    by_tier = {tier: replayer.run(_tier(tier, session, settings), expect=False) for tier in TIERS}
-    by_guard = list(map(_guarded, session.threads, replayer.threads))
-    costs = defaultdict(list)
-    for request in requests_of(session):
-        if request.cost_usd is not None:
-            costs[part_of.get(request.id)].append(request.cost_usd)
-
-    def savings(part: str) -> Savings:
-        cost = fsum(costs[part]) if costs[part] else None
-
-        def priced(outcomes: list[ThreadOutcomes]) -> tuple[Saving, float | None]:
-            saving = replayer.saving(outcomes, part)
-            return saving, _share(saving, cost)
-
-        levers = [
-            LeverSaving(*priced(by_lever[name]), name, at, client, recommended.get((client, name, at)))
-            for name, at in dials.items()
-        ]
-        levers.sort(key=lambda lever: (-(lever.saving.expected_usd or 0), -lever.saving.token_turns))
-        turns = [t for at, span in replayer.parts.get(part, ()) for t in session.threads[at].turns[span]]
-        guard = replayer.saving(by_guard, part)
-        return Savings(
-            levers=tuple(levers),
-            tiers=tuple(TierSaving(*priced(outcomes), tier) for tier, outcomes in by_tier.items()),
-            cost_usd=cost,
-            token_turns=sum(turn.size for turn in turns),
-            result_token_turns=sum(turn.composition[_RESULTS] for turn in turns),
-            guard=guard if guard.token_turns else None,
-        )
-
-    return {part: savings(part) for part in dict.fromkeys(parts or part_of.values())}
-
-
-def _whole(session: Session) -> dict[str, str]:
-    return {request.id: _WHOLE for request in requests_of(session)}
+def _as_one_part(session: Session) -> list[ThreadRecording]:
+    return record_threads(session, {request.id: _WHOLE for request in requests_of(session)})
 
 
 def _guarded(thread: Thread, priced: PricedThread) -> ThreadOutcomes:

@@ -1,15 +1,15 @@
-"""A thread turn by turn: its sizes, what each turn added, and its events."""
+"""A thread turn by turn: its sizes and events, what each turn added, and the context at one turn."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from ctxtop.core.model import Block, Call, Event, Thread, Turn, Window
+from ctxtop.core.model import Block, Event, Thread, Turn, Window
 
 
 class Timeline(Struct, frozen=True):
-    """Each list has an entry a turn, so turn `n` is at `n - 1`."""
+    """What the graph shows of a thread. Each list has an entry for each turn, so turn `n` is at `n - 1`."""
 
     thread: Thread
     sizes: list[int]
@@ -17,9 +17,6 @@ class Timeline(Struct, frozen=True):
     """The growth since the turn before. Where the context shrank, it is the size of what entered."""
     events: Mapping[int, Sequence[Event]]
     """The events of each turn that has any."""
-
-    def compactions(self) -> list[int]:
-        return sorted(n for n, events in self.events.items() if any(e.kind == "compaction" for e in events))
 
 
 def timeline_of(thread: Thread, before: Timeline | None = None) -> Timeline:
@@ -44,29 +41,6 @@ def entered(thread: Thread, turn: int) -> Sequence[Block]:
     return thread.blocks[span.start : span.stop]
 
 
-def call_of(block: Block) -> Call | None:
-    """Return the call whose input or result the block is. A notification about a call is neither."""
-    return block.call if block.category in ("tool_input", "tool_result") else None
-
-
-def tool_of(block: Block) -> str:
-    """Return one word for what a block is, such as `Bash` or `reply`."""
-    if call := call_of(block):
-        return "mcp" if call.action == "mcp" else call.tool
-    return {"user": "you", "startup": "start-up"}.get(block.category, block.category)
-
-
-def tool_name(call: Call) -> str:
-    """Return the tool's name for people. An MCP tool's name starts with its server's."""
-    return call.tool.removeprefix("mcp__").replace("__", " ")
-
-
-def subject_of(block: Block) -> str:
-    if not (call := call_of(block)):
-        return block.label
-    return f"{tool_name(call)} {call.subject}".rstrip() if call.action == "mcp" else call.gist
-
-
 def unchanged_turns(old: tuple[Turn, ...], new: tuple[Turn, ...]) -> int:
     """Count the turns that both start with. Only the last few turns are ever revised in place."""
     kept = max(min(len(old), len(new)) - 4, 0)
@@ -74,6 +48,8 @@ def unchanged_turns(old: tuple[Turn, ...], new: tuple[Turn, ...]) -> int:
 
 
 class Moment(Struct, frozen=True):
+    """The context at one turn, or as the next turn will send it."""
+
     turn: int
     """This is one past the last turn when the moment is an estimate of what the next turn will send."""
     model: str
@@ -104,14 +80,13 @@ def moment(thread: Thread, cursor: int | None) -> Moment:
         model = thread.turns[-1].model if thread.turns else ""
         return Moment(len(thread.turns) + 1, model, thread.window, thread.upcoming, True, 0, None)
     turn = thread.turns[(cursor or len(thread.turns)) - 1]
+    usage, size = turn.usage, turn.prompt_tokens
     return Moment(
         turn=turn.turn,
         model=turn.model,
-        window=thread.windows.get(turn.model, thread.window),
+        window=thread.window_of(turn.model),
         composition=turn.composition,
-        estimated=turn.prompt_tokens is None,
+        estimated=size is None,
         pending=sum(block.tokens for block in thread.pending) if cursor is None else 0,
-        cached=min(turn.usage.cache_read / turn.prompt_tokens, 1)
-        if turn.usage and turn.prompt_tokens
-        else None,
+        cached=min(usage.cache_read / size, 1) if usage and size else None,
     )

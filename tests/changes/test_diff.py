@@ -53,6 +53,13 @@ def test_it_shows_each_change_under_its_keys():
     assert settings_diff("f", before, before) == []
 
 
+def test_a_null_is_shown_when_it_comes_and_a_name_is_not_escaped():
+    assert settings_diff("f", {}, {"é": None}) == [
+        *("--- f", "+++ f", "@@ only what changes @@"),
+        *(" {", '+  "é": null', " }"),
+    ]
+
+
 def test_control_characters_in_a_value_do_not_reach_the_terminal(ctxtop, claude_dir):
     (claude_dir / "settings.json").write_text(json.dumps({"model": "a\x1b[2J\x9b2J"}))
     out = ctxtop("setup", "model", "opus")[1]

@@ -327,7 +327,7 @@ def test_an_estimate_is_held_against_the_real_cost(ctxtop, saved, turns_after, s
     assert (change["basis"], change["verdict"]) == ("estimated", verdict) and says in change["note"]
     assert change["replayed_usd"] > 0 and says in " ".join(ctxtop("saved")[1].split())
     if sessions < 3:
-        assert change["observed"] is None
+        assert change["observed"] is None and (change["saved_usd"] is None) == (verdict == "too-early")
         return
     assert change["observed"]["turns_per_prompt"] == [20.5, turns_after + 0.5]
     old, new = change["observed"]["usd_per_prompt"]
@@ -439,7 +439,8 @@ def test_dearer_prompts_with_no_more_turns_are_not_blamed_on_a_change(ctxtop, sa
     after = [prompts(f"new{n}", time.time() + 60, 6, 87_000) for n in range(3)]
     change = saved(*before, *after)
     assert change["observed"]["change_low"] > 0 and change["replayed_usd"] > 0
-    assert (change["verdict"], change["saved_usd"]) == ("too-early", 0)
+    assert (change["verdict"], change["saved_usd"]) == ("too-early", None)
+    assert "too early to tell" in ctxtop("saved")[1]
     [row] = csv.DictReader(ctxtop("saved", "-f", "csv")[1].splitlines())
     assert list(row)[7:12] == ["saved_usd", "saved_share", "refetch_usd", "verdict", "note"]
     assert float(row["turns_per_prompt_after"]) == 6

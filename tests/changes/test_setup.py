@@ -5,10 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from ctxtop.changes import json_text, launcher
+from ctxtop.changes import launcher
 from ctxtop.changes.kinds.brief import CompactionBrief
 from ctxtop.changes.kinds.compact_window import CompactWindow
 from ctxtop.changes.kinds.drop import Drop
@@ -93,6 +91,7 @@ def test_without_write_it_only_shows_a_diff(ctxtop, file, scratch_home):
     file.write_text('{\n  "model": "opus"\n}\n')
     status, out, err = ctxtop("setup", "cache-ttl", "1h")
     assert status == 0
+    assert out.startswith(f"--- {file}\n")
     assert out.endswith(' {\n+  "promptCacheTtl": "1h"\n }\n')
     assert "--write" in err
     assert [path for path in scratch_home.rglob("*") if path.is_file()] == [file]
@@ -412,6 +411,20 @@ def test_a_bad_call_gets_one_line(ctxtop, file, args):
     assert (status, out, err.count("\n"), file.exists()) == (2, "", 1, False)
 
 
+@pytest.mark.parametrize("change", ["guard --set bash-cap=900", "plugin --mod", "statusline --replace"])
+def test_remove_refuses_an_option_and_names_the_command_that_works(ctxtop, file, change):
+    ctxtop("setup", *change.split(), "--write")
+    written = text_of(file)
+    status, _, err = ctxtop("setup", *change.split(), "--remove")
+    assert (status, text_of(file)) == (2, written)
+    assert (ctxtop(*err.split("`")[1].split()[1:])[0], text_of(file)) == (0, None)
+
+
+def test_remove_takes_the_value_with_which_the_list_shows_a_change(ctxtop, file):
+    ctxtop("setup", "compact-window", "200k", "--write")
+    assert (ctxtop("setup", "compact-window", "200k", "--remove")[0], text_of(file)) == (0, None)
+
+
 def test_a_plans_changes_share_one_diff_and_one_backup(file):
     file.write_text("{}")
     setup = Setup(Context(), [])
@@ -540,29 +553,6 @@ def test_the_command_needs_no_path_and_no_friendly_folder(monkeypatch, tmp_path,
 )
 def test_the_users_own_commands_are_not_taken_for_ours(line):
     assert not runs(line, "guard")
-
-
-JSON = st.recursive(
-    st.none() | st.integers() | st.text('ab"\\{],é', max_size=3),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text('ab"}', max_size=2), inner, max_size=3)
-    ),
-    max_leaves=6,
-)
-
-
-@settings(max_examples=60)
-@given(
-    st.dictionaries(st.text("ab}", max_size=2), JSON, max_size=4), JSON, st.sampled_from([None, 0, 2, "\t"])
-)
-def test_edits_to_the_text_are_edits_to_the_value(start, value, indent):
-    text = json.dumps(start, indent=indent)
-    added = json_text.put(text, ["new", 0], value)
-    assert json.loads(added) == {**start, "new": [value]}
-    assert json_text.delete(added, ["new"]) == text
-    for key in start:
-        assert json.loads(json_text.put(text, [key], value)) == {**start, key: value}
-        assert json.loads(json_text.delete(text, [key])) == {k: v for k, v in start.items() if k != key}
 
 
 def test_a_tool_that_the_client_needs_is_not_dropped(ctxtop, file):

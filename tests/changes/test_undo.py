@@ -15,7 +15,7 @@ from ctxtop.changes.kinds.lean_start import LeanStart
 from ctxtop.changes.kinds.model import MainModel
 from ctxtop.clients.advice import Item
 from ctxtop.core.change_log import Earlier, Unloaded, read_log
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.hooks import folders
 
 OPUS = '{"model": "opus"}'
@@ -167,8 +167,8 @@ def test_a_path_with_the_word_in(ctxtop, tmp_path, monkeypatch, state):
 
 
 def test_a_mistake_in_ctxtops_own_settings_does_not_stop_it(ctxtop, file):
-    Path(folders.config_dir()).mkdir(parents=True)
-    Path(folders.config_dir(), "settings.toml").write_text("window = ")
+    Path(folders.settings_file()).parent.mkdir(parents=True)
+    Path(folders.settings_file()).write_text("window = ")
     change(ctxtop)
     assert undone(ctxtop, file)
 
@@ -212,6 +212,17 @@ def test_remove_also_undoes_a_change_that_a_later_one_hides(ctxtop, file, state)
     assert file.read_text() == OPUS
 
 
+def test_a_change_that_was_undone_and_made_again_is_the_newest(ctxtop, file, state):
+    for action in ("--write", "--remove"):
+        ctxtop("setup", "drop", "skill:pdf", action)
+    draft = SettingsDraft(str(file.parent), state)
+    draft.add(LeanStart(((Item("skill", "pdf"), 6),)))
+    draft.write({})
+    ctxtop("setup", "drop", "skill:pdf", "--write")
+    ctxtop("setup", "--remove")
+    assert file.read_text() == OPUS
+
+
 def test_a_change_in_force_dates_from_its_value_and_remembers_the_first_state(file, state):
     def write(change, unloaded=""):
         draft = SettingsDraft(str(file.parent), state)
@@ -234,3 +245,22 @@ def test_the_newest_backup_is_the_one_that_is_named(ctxtop, file):
     for name in ("20260101-120000", "20260101-120000-2", "20251231-235959"):
         file.with_name(f"settings.json.ctxtop-{name}.bak").touch()
     assert "20260101-120000-2.bak" in ctxtop("setup", "model", "--remove")[2]
+
+
+@pytest.mark.parametrize("move", ["folder", pytest.param("link", marks=needs_links)])
+def test_a_change_keeps_its_value_and_date_when_another_is_made_after_a_move(
+    ctxtop, file, state, tmp_path, monkeypatch, move
+):
+    if move == "link":
+        link_to(file, tmp_path / "first.json")
+    change(ctxtop)
+    before = SettingsDraft(str(file.parent), state).in_force()
+    if move == "link":
+        link_to(file, tmp_path / "second.json")
+    else:
+        file = file.parent.rename(tmp_path / "work") / file.name
+        monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(file.parent))
+    ctxtop("setup", "cache-ttl", "1h", "--write")
+    assert SettingsDraft(str(file.parent), state).in_force()[:2] == before
+    ctxtop("setup", "--remove")
+    assert (file.read_text(), json.loads((state / "setup.json").read_text())) == (OPUS, {})

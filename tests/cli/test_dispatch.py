@@ -28,6 +28,23 @@ def test_a_bad_call_is_one_line_and_exit_2(ctxtop, args, named):
     assert (status, out, err.count("\n")) == (2, "", 1) and named in err
 
 
+@pytest.mark.parametrize(
+    ("line", "option"),
+    [
+        ("--demo --dir x", "--dir"),
+        ("board --demo --client codex -f text", "--client"),
+        ("report --demo --dir x", "--dir"),
+        ("board -f json --set bash-cap=900", "--set"),
+        ("explain --set bash-cap=900", "--set"),
+        ("explain firehose --client codex", "--client"),
+        ("saved --client codex", "--client"),
+    ],
+)
+def test_an_option_that_would_have_no_effect_is_refused(ctxtop, line, option):
+    status, out, err = ctxtop(*line.split())
+    assert (status, out, option in err) == (2, "", True)
+
+
 def test_shared_options_may_come_before_the_command(ctxtop, tmp_path):
     t = Transcript("abc123")
     t.reply()

@@ -21,6 +21,14 @@ def test_doctor_names_the_places_the_damage_and_the_unknowns(ctxtop, claude_dir,
         assert expected in out
 
 
+def test_doctor_reads_only_the_named_clients_sessions_in_a_folder(ctxtop, tmp_path):
+    t = Transcript()
+    t.reply()
+    t.write(tmp_path)
+    out = ctxtop("doctor", "--dir", tmp_path, "--client", "codex")[1]
+    assert f"{tmp_path}: 0 sessions" in out and "Read 0 of 0" in out
+
+
 def test_doctor_names_what_the_search_passed_over(ctxtop, tmp_path, monkeypatch):
     t = Transcript()
     t.reply()

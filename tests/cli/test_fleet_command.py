@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from ctxtop.cli.scanning import parse_day
+from ctxtop.cli.date_range import parse_day
 from ctxtop.store.history import history_path
 from tests.builder import START
 from tests.store.histories import busy, time_zone

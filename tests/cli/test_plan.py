@@ -497,7 +497,7 @@ def test_a_cap_in_force_between_two_stored_stops_counts_as_the_gentler(scratch_h
     assert baseline(1_999) < baseline(3_000) == baseline(3_999) < baseline(7_000)
 
 
-def test_a_client_that_is_no_longer_used_saves_nothing_a_month(history, plan, scratch_home):
+def test_a_client_that_is_no_longer_used_saves_nothing_a_month(ctxtop, history, plan, scratch_home):
     rollout = Rollout()
     rollout.user()
     for n in range(80):
@@ -507,6 +507,8 @@ def test_a_client_that_is_no_longer_used_saves_nothing_a_month(history, plan, sc
     steps = {step["client"]: step for step in plan()["steps"]}
     assert steps["codex"]["monthly_usd"] == 0 < steps["codex"]["adds_usd"]
     assert steps["claude"]["monthly_usd"] == pytest.approx(steps["claude"]["adds_usd"])
+    text = " ".join(ctxtop("plan", "--all")[1].split())
+    assert "not used this client lately" in text and "$0.00 a month" not in text
 
 
 def test_it_has_the_gaps_of_the_scan(history, claude_dir):

@@ -72,7 +72,7 @@ def test_a_format_goes_with_a_suffix_that_names_none(ctxtop, transcript, tmp_pat
         (("-o", "r" * 300 + ".md"), "cannot write"),
         (("-o", "new.jsonl", "-f", "json"), "transcript"),
         (("-f", "pdf"), "invalid choice"),
-        (("--demo", "3f2a"), "not both"),
+        (("--demo", "3f2a"), "takes no SESSION"),
     ],
 )
 def test_a_bad_call_is_one_line_and_writes_nothing(ctxtop, transcript, tmp_path, args, cause):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ctxtop.clients.body import read_body
 from ctxtop.clients.jsonl import tail
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.settings import Settings
 from ctxtop.ledger.session import SessionLedger, read_session
 from ctxtop.render import render

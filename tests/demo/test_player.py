@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ctxtop import demo
 from ctxtop.clients.claude.processes import running
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.demo.player import SPEEDS, Cue, Player, Script, perform_all, play
 from ctxtop.demo.replay import replay_script
 from ctxtop.ledger.session import read_session

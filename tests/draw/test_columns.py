@@ -1,5 +1,4 @@
-from ctxtop.draw import columns
-from ctxtop.draw.columns import Column, number_column
+from ctxtop.draw.columns import Column, Layout, number_column
 from ctxtop.draw.line import plain, width_of
 
 TABLE = [
@@ -11,12 +10,12 @@ TABLE = [
 
 
 def test_the_least_needed_column_goes_first():
-    titles = [plain(columns.heading(TABLE, width)).split() for width in (22, 21, 15)]
+    titles = [plain(Layout(TABLE, width).heading()).split() for width in (22, 21, 15)]
     assert titles == [["name", "spare", "size", "cost"], ["name", "size", "cost"], ["name", "cost"]]
 
 
 def test_a_row_fills_the_width_whatever_it_holds():
     for width in range(8, 60):
-        line = columns.row(TABLE, "漢字" * 9, width)
+        line = Layout(TABLE, width).row("漢字" * 9)
         assert width_of(line) == width
         assert plain(line).endswith(" 333")

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import time
@@ -10,11 +11,21 @@ import pytest
 
 from ctxtop.core.folders import data_dir
 from ctxtop.core.pricing import table
-from ctxtop.hooks import folders, models
+from ctxtop.hooks import folders, handoff, models
 from scripts import model_facts
 from tests.builder import Transcript
 
-SLOW = {"argparse", "dataclasses", "orjson", "pathlib", "platformdirs", "rich", "textual", "typing"}
+SLOW = {
+    "argparse",
+    "dataclasses",
+    "msgspec",
+    "orjson",
+    "pathlib",
+    "platformdirs",
+    "rich",
+    "textual",
+    "typing",
+}
 PROBE = """
 import sys
 before = set(sys.modules)
@@ -30,14 +41,18 @@ print(*set(sys.modules) - before, file=sys.stderr)
     [
         ("guard", "ModToolResult", "ctxtop cut"),
         ("hook", "UserPromptSubmit", "cold"),
+        ("hook", "SessionStart", "hand-off"),
         ("statusline", "", "to compaction"),
     ],
 )
 def test_the_fast_commands_load_nothing_slow(command, event, sign, tmp_path):
     transcript = Transcript(startup=170_000, start=time.time() - 900)
     transcript.idle(5)
+    handoff.leave(str(tmp_path), "Go on.")
     given = {
         "hook_event_name": event,
+        "source": "startup" if event == "SessionStart" else "user",
+        "cwd": str(tmp_path),
         "prompt": "Go on.",
         "tool_name": "Bash",
         "tool_input": {"command": "make"},
@@ -57,7 +72,7 @@ def test_the_fast_commands_load_nothing_slow(command, event, sign, tmp_path):
 def test_the_folders_are_those_of_platformdirs(monkeypatch, tmp_path, base):
     for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME") if base is not None else ():
         monkeypatch.setenv(name, str(tmp_path / name) if base == "absolute" else base)
-    assert folders.config_dir() == platformdirs.user_config_dir("ctxtop", appauthor=False)
+    assert os.path.dirname(folders.settings_file()) == platformdirs.user_config_dir("ctxtop", appauthor=False)
     assert folders.state_dir() == platformdirs.user_state_dir("ctxtop", appauthor=False)
     assert data_dir() == platformdirs.user_data_dir("ctxtop", appauthor=False)
 

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from ctxtop.clients.activity import Activity
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.settings import Settings
 from ctxtop.live import delivery
 from ctxtop.live.alerts import Alarm, Alert

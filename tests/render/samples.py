@@ -9,7 +9,7 @@ from ctxtop.core.model import CATEGORIES
 from ctxtop.core.settings import Settings
 from ctxtop.draw.columns import name_column, number_column
 from ctxtop.draw.units import tokens
-from ctxtop.render.document import Chart, ChartMark, Document, Figure, Section, table_of
+from ctxtop.render.document import Chart, ChartMark, Document, Figure, Section, Table
 from ctxtop.views.session import analyse
 from scripts.schema import schema
 from tests.builder import Transcript
@@ -42,7 +42,7 @@ def report_of(transcript, **options):
 def document_of(text):
     """With `text` wherever a transcript's own can stand."""
     columns = name_column("Name", str), number_column("Size", lambda _: "1k")
-    table = table_of([text], columns, notes=lambda _: (f"Turn 1: {text}", text))
+    table = Table([text], columns, notes=lambda _: (f"Turn 1: {text}", text))
     return Document(
         title=text,
         facts=[text, "main"],
@@ -50,7 +50,7 @@ def document_of(text):
         figures=[Figure("Cost", "$1.00", "2 requests")],
         chart_title="The window",
         chart=chart_of([100, 200], marks=[ChartMark(1, "finding", text)]),
-        sections=[Section("Holders", text, table, headline=1)],
+        sections=[Section("Holders", text, table, headline=columns[1])],
         method=["By replay."],
         caveat="Estimates.",
     )

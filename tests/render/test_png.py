@@ -10,7 +10,7 @@ from PIL import Image, ImageColor, ImageDraw
 from ctxtop.draw.columns import number_column, words_column
 from ctxtop.draw.palette import colour
 from ctxtop.render import render
-from ctxtop.render.document import Section, Table, TableRow
+from ctxtop.render.document import Section, Table
 from ctxtop.render.formats import fonts, png
 from tests.render.samples import HOSTILE, chart_of, document_of, eventful, report_of
 
@@ -61,13 +61,12 @@ def test_a_peak_of_one_turn_in_20_000_is_drawn():
 
 def test_a_rows_words_are_whole_and_touch_no_other_text(monkeypatch):
     columns = (
-        *(words_column(title, str) for title in ("Change", "Risk", "Client")),
-        number_column("Saving", str),
+        words_column("Change", lambda _: "compact-earlier 200,000 " * 2),
+        words_column("Risk", lambda _: "medium"),
+        words_column("Client", str),
+        number_column("Saving", lambda _: "≈$195.24"),
     )
-    rows = [
-        TableRow(("compact-earlier 200,000 " * 2, "medium", it, "≈$195.24")) for it in ("claude", "codex")
-    ]
-    sections = [Section("Actions", table=Table(columns, rows), headline=3)] * 3
+    sections = [Section("Actions", table=Table(["claude", "codex"], columns), headline=columns[3])] * 3
     drawn, draw = [], ImageDraw.ImageDraw.text
 
     def record(self, at, text, fill, font, **options):

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from ctxtop.draw.columns import MINOR, name_column, number_column
 from ctxtop.draw.units import dollars
 from ctxtop.render import render
-from ctxtop.render.document import Chart, Table, TableRow
+from ctxtop.render.document import Chart, Document, Section, Table
 from ctxtop.render.formats import text
 from tests.builder import Transcript
 from tests.render.samples import HOSTILE, chart_of, document_of, eventful, report_of
@@ -27,8 +27,8 @@ def test_any_text_fits(words, width):
 
 
 def test_a_narrow_table_loses_minor_columns_and_then_letters_but_never_digits():
-    columns = (name_column("File", str), number_column("Reads", str, need=MINOR), number_column("Cost", str))
-    table = Table(columns, [TableRow(("a-file-with-a-long-name.py", "12", "$1,204"))])
+    figures = number_column("Reads", lambda _: "12", need=MINOR), number_column("Cost", lambda _: "$1,204")
+    table = Table(["a-file-with-a-long-name.py"], (name_column("File", str), *figures))
     rows = [list(text.table(table, width))[1] for width in (80, 34, 24)]
     assert rows == [
         "a-file-with-a-long-name.py     12  $1,204",
@@ -37,8 +37,19 @@ def test_a_narrow_table_loses_minor_columns_and_then_letters_but_never_digits():
     ]
 
 
+def test_only_the_rows_that_are_printed_are_worded():
+    worded = []
+    columns = [name_column("Item", lambda item: worded.append(item) or item)]
+    sections = [
+        Section("Cut", table=Table("abc", columns, most=2)),
+        Section("Away", table=Table("xyz", columns), folded=True),
+    ]
+    assert b"The first 2 of 3 rows." in text.render(Document("Title", sections=sections), 80)
+    assert worded == ["a", "b"]
+
+
 def test_a_path_keeps_its_end():
-    table = Table((name_column("File", str),), [TableRow(("internal/strategy/bootstrap/bootstrap.go",))])
+    table = Table(["internal/strategy/bootstrap/bootstrap.go"], [name_column("File", str)])
     assert list(text.table(table, 20))[1] == "…tstrap/bootstrap.go"
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.store.discovery import discover, newest, resolve, roots
 from tests.builder import Transcript
 

@@ -233,7 +233,7 @@ class TestVersionOne:
         t.reply()
         t.write(folder)
         records = scan([Path("/invented/claude"), folder], Context(), old).records
-        assert " " in next(iter(records[0].outputs))
+        assert " " in next(iter(records[0].outputs()))
         assert sum_up(records, Scope()).totals.requests == 17
 
 

@@ -305,7 +305,7 @@ def test_the_corpus_has_its_published_totals_and_each_session_its_reports_figure
     expected = (10_885, 190_935 + 2, 4_575_279 + 2, 1_751_129_706 + 32_238, 42_751_813 + 21_874)
     assert astuple(sum_up(records, Scope()).totals)[:5] == expected
     usage_alone = scan([corpus], Context(), None, usage_only=True).records
-    assert [(r.outputs, r.spent) for r in usage_alone] == [(r.outputs, r.spent) for r in records]
+    assert [(r.outputs(), r.spent) for r in usage_alone] == [(r.outputs(), r.spent) for r in records]
     unshared = [record for record in records if record.spent and not record.counted_elsewhere]
     for record in sorted(unshared, key=lambda record: record.summary.id)[::8]:
         assert_agrees(sum_up([record], Scope()), record.summary.path)

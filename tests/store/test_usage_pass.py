@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ctxtop.clients.registry import CLIENTS, client_of
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.ledger.session import read_session
 from ctxtop.store.analysed_session import usage_of
 from tests.builder import Transcript, Use

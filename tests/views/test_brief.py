@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from ctxtop.core.context import Context
 from ctxtop.core.estimate import estimate
 from ctxtop.ledger.session import read_session
-from ctxtop.views.brief import BRIEF_TOKENS, brief, handoff
-from ctxtop.views.brief.text import HANDOFF_TOKENS
+from ctxtop.views.brief import brief, handoff
+from ctxtop.views.brief.text import BRIEF_TOKENS, HANDOFF_TOKENS
 from ctxtop.views.redaction.redact import redact
 from tests.builder import Transcript
 from tests.rollout import Rollout

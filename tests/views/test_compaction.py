@@ -1,6 +1,6 @@
 import pytest
 
-from ctxtop.views.compaction import compactions, examine
+from ctxtop.views.compaction import examine
 from tests.builder import Transcript, filler
 
 
@@ -32,7 +32,7 @@ def compacted():
 def test_lost_kept_and_put_back(compacted):
     compacted.idle(2)
     thread = compacted.thread()
-    assert compactions(thread) == [5]
+    assert thread.compactions() == [5]
     done = examine(thread, 5)
     assert labels(done.lost) == {"a.py": 8_000, "b.py": 3_000}
     assert labels(done.kept) == {"kept.py": 1_000}

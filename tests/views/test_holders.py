@@ -27,7 +27,7 @@ def test_straight_after_a_compaction_it_holds_what_the_next_prompt_will():
 def test_reads_of_one_file_are_one_holder_with_its_age_its_silence_and_its_dead_part():
     session = wasteful().session()
     thread = session.main
-    found = held(thread, 9, marks_of(rules.find(session, Settings()), thread).dead)
+    found = held(thread, 9, marks_of(rules.find(session, Settings()), thread).waste)
     results = next(category for category in found.categories if category.category == "tool_result")
     (file,) = narrowed(results.children, lambda holder: "client.py" in holder.name)
     assert (file.name, len(file.children), file.age, file.quiet) == ("Read src/client.py", 2, 7, 3)

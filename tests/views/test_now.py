@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from ctxtop.core.settings import Settings
 from ctxtop.views.now import outlook
@@ -32,6 +33,17 @@ def test_the_next_request_costs_what_it_turns_out_to():
 @pytest.mark.parametrize(("ttl", "left"), [("5m", 200), ("1h", 3_500)])
 def test_the_cache_counts_down_from_the_start_of_the_request(ttl, left):
     assert look(grown(50_000, ttl=ttl), after=100).cache.seconds_left == left
+
+
+def test_a_cache_that_a_ping_renewed_is_still_warm():
+    thread = grown(120_000, ttl="1h").thread()
+    turn, sent = len(thread.turns), thread.turns[-1].started
+    pinged = replace(thread, pings=(sent + 3_000,))
+    cold, warm = (outlook(it, turn, sent + 4_000) for it in (thread, pinged))
+    assert (cold.cache.seconds_left, cold.advice) == (0, "clear")
+    assert (warm.cache.seconds_left, warm.advice) == (2_600, "go on")
+    assert warm.next_usd == outlook(thread, turn, sent).next_usd
+    assert outlook(pinged, turn - 1, sent + 4_000) == outlook(thread, turn - 1, sent + 4_000)
 
 
 def test_a_lapse_costs_the_write_less_the_read():

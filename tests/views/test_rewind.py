@@ -39,6 +39,6 @@ def test_a_timeline_that_is_carried_on_equals_one_made_at_once():
     thread = wasteful().thread()
     whole = timeline_of(thread)
     assert timeline_of(thread, timeline_of(until(9).main)) == whole
-    assert whole.compactions() == [10] and whole.added[9] == sum(
+    assert thread.compactions() == [10] and whole.added[9] == sum(
         b.tokens for b in thread.blocks if b.first_turn == 10
     )

@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import pytest
 
+from ctxtop.analysis.recording import record_threads
 from ctxtop.core.model import Saving
 from ctxtop.core.settings import Settings
-from ctxtop.views.savings import curve, price, price_parts, price_together
+from ctxtop.views.savings import LeverReplays, curve, price, price_together
 from ctxtop.views.session import analyse
 from tests.analysis.levers.pulling import begin, growing, removed
 
@@ -94,14 +97,19 @@ def test_subagents_are_replayed_too():
 def test_parts_add_up_to_the_whole_and_skipped_requests_are_left_out():
     session = busy().session()
     days = {turn.request.id: "monday" if turn.turn < 10 else "tuesday" for turn in session.main.turns}
-    whole, parts = price(session, Settings()), price_parts(session, Settings(), days)
-    for name, lever in by_name(whole).items():
-        halves = [by_name(part)[name].saving for part in parts.values()]
+    replays = LeverReplays(session, Settings(), record_threads(session, days))
+    monday, tuesday = (
+        by_name(SimpleNamespace(levers=replays.levers(day), tiers=replays.tiers(day)))
+        for day in ("monday", "tuesday")
+    )
+    for name, lever in by_name(price(session, Settings())).items():
+        halves = monday[name].saving, tuesday[name].saving
         assert sum(half.token_turns for half in halves) == lever.saving.token_turns
         assert sum(half.eager_usd for half in halves) == pytest.approx(lever.saving.eager_usd)
-    tuesday = {id: day for id, day in days.items() if day == "tuesday"}
-    assert price_parts(session, Settings(), tuesday) == {"tuesday": parts["tuesday"]}
-    assert sum(part.cost_usd for part in parts.values()) == pytest.approx(whole.cost_usd)
+    only_tuesday = {id: day for id, day in days.items() if day == "tuesday"}
+    one_day = LeverReplays(session, Settings(), record_threads(session, only_tuesday))
+    assert one_day.levers("tuesday") == replays.levers("tuesday")
+    assert not any(lever.saving.token_turns for lever in one_day.levers("monday"))
 
 
 def test_a_curve_holds_the_stops_and_the_users_own_setting():

@@ -7,7 +7,7 @@ compact. The figure assumes that you do, on 100,000 tokens or more.
 
 from msgspec.structs import replace
 
-from ctxtop.analysis.levers.compact_earlier import LARGE_PROMPT, TERMS
+from ctxtop.analysis.levers.compact_earlier import TERMS, WORTH_COMPACTING_TOKENS
 from ctxtop.analysis.levers.lever import Effect, Lever, PolicyInput, has_lifetime
 
 _WARNS_AT_USD = 1
@@ -17,7 +17,7 @@ def policy(given: PolicyInput, _: None) -> Effect:
     thread = given.thread
     for turn in reversed(thread.turns if thread.main else ()):
         if (rates := thread.tariffs[turn.tariff].rates) and (price := rates.write(turn.ttl)):
-            at = max(LARGE_PROMPT, round(_WARNS_AT_USD / price))
+            at = max(WORTH_COMPACTING_TOKENS, round(_WARNS_AT_USD / price))
             return Effect(cold=replace(TERMS, at=at)) if thread.peak >= at else Effect()
     return Effect()
 

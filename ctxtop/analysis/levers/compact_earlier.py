@@ -16,7 +16,7 @@ from ctxtop.core.model import Risk
 
 TERMS = CompactionTerms(at=200_000, summary=SUMMARY, restored=RESTORED, requests=3)
 """The default dial, and the means over real compactions that `scripts/backtest_compaction.py` measures."""
-LARGE_PROMPT = 100_000
+WORTH_COMPACTING_TOKENS = 100_000
 """The size from which it pays to compact at a break."""
 SECONDS_PER_COMPACTION = 150
 """The mean wait for a summary, over the real compactions whose transcripts record it."""

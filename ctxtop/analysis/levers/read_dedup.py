@@ -26,15 +26,10 @@ def _same_reads(thread: Thread) -> list[list[Block]]:
     for block in thread.blocks:
         if block.category != "tool_result" or not (call := block.call) or not block.content:
             continue
-        if call.shell and call.shell.writes:
-            writes.update(call.shell.writes)
-        if block.content.failed or not call.paths:
-            continue
-        if call.action == "read":
+        if call.shell or not block.content.failed:  # a shell line can write and then fail
+            writes.update(call.written)
+        if call.action == "read" and call.paths and not block.content.failed:
             runs[call.paths, block.content.digest, *(writes[path] for path in call.paths)].append(block)
-        elif call.action in ("write", "edit"):
-            for path in call.paths:
-                writes[path] += 1
     return [run for run in runs.values() if len(run) > 1]
 
 

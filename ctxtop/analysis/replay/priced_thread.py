@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ctxtop.analysis.levers.lever import CompactionTerms
 from ctxtop.analysis.recording import RecordedTurn, Tariff, ThreadRecording
-from ctxtop.analysis.replay.sizes import Place, Sizes
+from ctxtop.analysis.replay.sizes import BlockPosition, Sizes
 from ctxtop.core.breaks import PING_AFTER, PING_TTL, max_pings
 from ctxtop.core.model import Rates
 from ctxtop.ledger.cache import FIVE_MINUTES, ONE_HOUR
@@ -63,8 +63,8 @@ class Resize(Struct, frozen=True):
 class CachePlaces(Struct, frozen=True):
     """For each turn, the places up to which its context was read from the cache, and cached afterwards."""
 
-    read: list[Place]
-    cached: list[Place]
+    read: list[BlockPosition]
+    cached: list[BlockPosition]
     cheap_blocks: list[int]
     """How many leading blocks cost just the read price. A premium on long contexts makes it none."""
 
@@ -158,7 +158,7 @@ class PricedThread:
         sizes, resizes = self.layout.entry_sizes.copy(), self.layout.resizes
         starts, changed, places = list(accumulate(sizes.of, initial=0)), -1, CachePlaces([], [], [])
 
-        def place(from_end: int, count: int) -> Place:
+        def place(from_end: int, count: int) -> BlockPosition:
             # Nearly always the place is among the newest blocks, which are still as they entered.
             offset = starts[count] - from_end
             index = bisect_right(starts, offset, 0, count + 1) - 1

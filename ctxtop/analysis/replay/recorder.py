@@ -1,7 +1,7 @@
 """Makes the whole recording of a session, with all the notes that the plan and `saved` need."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -13,10 +13,10 @@ from ctxtop.analysis.recording import (
     SideCall,
     StoredCuts,
     ThreadNotes,
-    record_threads,
+    ThreadRecording,
 )
 from ctxtop.analysis.rules import needless_turns
-from ctxtop.core.model import Block, Session, Thread
+from ctxtop.core.model import Block, Finding, Session, Thread
 from ctxtop.core.settings import Settings
 from ctxtop.filters.commands import SAVED_SUFFIX
 from ctxtop.ledger.startup import startup_items
@@ -25,11 +25,17 @@ _RERUN_WITHIN_TURNS = 3
 _REREAD_WITHIN_TURNS = 20
 
 
-def record_session(session: Session, settings: Settings, days: Mapping[str, str]) -> SessionRecording:
-    """Record a session. `days` gives the local day of each request that counts for it, by its id."""
+def record_session(
+    session: Session,
+    recordings: Sequence[ThreadRecording],
+    findings: Sequence[Finding],
+    days: Mapping[str, str],
+    settings: Settings,
+) -> SessionRecording:
+    """Complete the threads' recordings. `days` gives the local day of each request that counts, by its id."""
     threads = [
-        replace(recording, notes=_notes(session, thread, settings))
-        for thread, recording in zip(session.threads, record_threads(session, days), strict=True)
+        replace(recording, notes=_notes(session, thread, settings, findings))
+        for thread, recording in zip(session.threads, recordings, strict=True)
         if thread.turns or thread is session.main
     ]
     turns = session.main.turns
@@ -63,7 +69,7 @@ def _side_calls(session: Session, days: Mapping[str, str]) -> Iterator[SideCall]
             )
 
 
-def _notes(session: Session, thread: Thread, settings: Settings) -> ThreadNotes:
+def _notes(session: Session, thread: Thread, settings: Settings, findings: Sequence[Finding]) -> ThreadNotes:
     if not thread.turns:
         return ThreadNotes()
     guard_cuts, echoes, schemas = [], [], defaultdict(list)
@@ -77,7 +83,7 @@ def _notes(session: Session, thread: Thread, settings: Settings) -> ThreadNotes:
     return ThreadNotes(
         stored_cuts=list(_stored_cuts(CutInput(session, thread, settings))),
         items=list(_loaded_items(session, thread)),
-        needless_turns=needless_turns(session, thread, settings),
+        needless_turns=needless_turns(findings, thread),
         guard_cuts=guard_cuts,
         guard_refetches=_guard_refetches(thread) if guard_cuts else [],
         rereads=_rereads(thread),
@@ -119,7 +125,7 @@ def _guard_refetches(thread: Thread) -> list[int]:
         if block.category != "tool_result" or not (call := block.call) or not block.content:
             continue
         words = call.shell.words if call.shell else (call.tool, call.subject, call.scope)
-        if call.action in ("write", "edit") or (call.shell and call.shell.writes):
+        if call.written:
             cut_in.clear()
         again = 0 < block.first_turn - cut_in.get(words, block.first_turn) <= _RERUN_WITHIN_TURNS
         if again or any(SAVED_SUFFIX in text for text in (*words, *call.paths, call.subject)):
@@ -131,7 +137,7 @@ def _guard_refetches(thread: Thread) -> list[int]:
 
 def _rereads(thread: Thread) -> dict[int, list[int]]:
     """Find the first read, soon after each compaction, of each file that a compaction had removed."""
-    compacted = {event.turn for event in thread.events if event.kind == "compaction"}
+    compacted = set(thread.compactions())
     held: set[str] = set()
     lost: set[str] = set()
     rereads: dict[int, list[int]] = defaultdict(list)

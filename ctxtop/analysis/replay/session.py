@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ctxtop.analysis.levers import cuts_of, policies_of
 from ctxtop.analysis.levers.lever import CutInput, Effect, PolicyInput
-from ctxtop.analysis.recording import record_threads
+from ctxtop.analysis.recording import ThreadRecording
 from ctxtop.analysis.replay.priced_thread import PricedThread
 from ctxtop.analysis.replay.sweep import Outcome, replay
 from ctxtop.core.baseline import Baseline, Setting
@@ -27,12 +27,12 @@ class ThreadOutcomes(Struct, frozen=True):
 
 
 class Replayer:
-    """Prices levers for a session. `part_of` names the part, such as the day, of each request that counts."""
+    """Prices levers for a session. Its recordings say in which part, such as a day, each turn counts."""
 
     def __init__(
-        self, session: Session, settings: Settings, part_of: Mapping[str, str], baseline: Baseline
+        self, session: Session, settings: Settings, recordings: Sequence[ThreadRecording], baseline: Baseline
     ) -> None:
-        self.threads = [PricedThread.of(recording) for recording in record_threads(session, part_of)]
+        self.threads = [PricedThread.of(recording) for recording in recordings]
         prices = Prices(settings)
         self._blocks = [CutInput(session, thread, settings) for thread in session.threads]
         self._facts = [PolicyInput(priced.thread, prices, baseline.cheaper_model) for priced in self.threads]

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping
 from itertools import accumulate
 
-Place = tuple[int, int]
+BlockPosition = tuple[int, int]
 """A place in the context: a block's index, and how many of its tokens lie before the place."""
 
 _ROW, _PAGE = 5, 10
@@ -53,7 +53,7 @@ class Sizes:
         in_page = sum(self._rows[row & -_WIDTH : row]) + sum(self.of[index & -_WIDTH : index])
         return sum(self._pages[: index >> _PAGE]) + in_page
 
-    def locate(self, tokens: int) -> Place:
+    def locate(self, tokens: int) -> BlockPosition:
         """Return the place that has this many tokens before it."""
         index = 0
         for level, width in ((self._pages, len(self._pages)), (self._rows, _WIDTH), (self.of, _WIDTH)):

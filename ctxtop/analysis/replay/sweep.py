@@ -18,7 +18,7 @@ from msgspec import Struct
 from ctxtop.analysis.levers.lever import CompactionTerms, Effect
 from ctxtop.analysis.recording import Cut, RecordedTurn
 from ctxtop.analysis.replay.priced_thread import PricedThread, Resize
-from ctxtop.analysis.replay.sizes import Place
+from ctxtop.analysis.replay.sizes import BlockPosition
 
 REFETCH_OUTPUT = 150
 """The output tokens of a request that only fetches something again."""
@@ -198,7 +198,7 @@ class _Sweep:
                 return effect.cold
         return effect.compaction if effect.compaction and size >= effect.compaction.at else None
 
-    def _tokens_before(self, place: Place, turn: RecordedTurn) -> int:
+    def _tokens_before(self, place: BlockPosition, turn: RecordedTurn) -> int:
         """Count the replayed tokens before a place in the recorded context. A cut takes a block's end."""
         (index, inside), sizes, end = place, self._sizes.of, turn.end_block
         near_end = end - index < _NEAR_BLOCKS
@@ -215,7 +215,7 @@ class _Sweep:
         # A summary is never larger than what is left of the conversation that it replaced.
         self._summary = 0 if compacted else min(self._summary, self._gone)
 
-    def _make_cuts(self, number: int, turn: RecordedTurn, read_place: Place) -> Place:
+    def _make_cuts(self, number: int, turn: RecordedTurn, read_place: BlockPosition) -> BlockPosition:
         """Make the cuts that are due, and return how far the cache can still be read."""
         waiting = self._waiting
         for cut in self._due.get(number, ()):

@@ -87,7 +87,7 @@ def without_compactions(
                 extra, read = restart - turn.size, min(read, turn.head_tokens)
             saved[at] += _cost_with(bill, extra, read) - bill.paid
         extras.append(extra)
-    if unused := compactions.get(len(turns) + 1) if len(turns) + 1 in undone else None:
+    if len(turns) + 1 in undone and (unused := compactions.get(len(turns) + 1)):
         saved[-1] -= summary_usd(priced, unused, made_warm)
     rereads = [block for turn in undone for block in priced.thread.notes.rereads.get(turn, ())]
     return Undone(saved, refetching(priced, rereads, extras))

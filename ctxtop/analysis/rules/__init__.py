@@ -13,7 +13,8 @@ which its fix removes, less any request that the fix adds. Later cache misses ar
 findings to judge.
 """
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -29,28 +30,23 @@ _MODULES = sorted(module.name for module in iter_modules(__path__) if not module
 RULES: Mapping[str, Rule] = {
     rule.name: rule for rule in (Rule.of(import_module(f"{__name__}.{name}")) for name in _MODULES)
 }
-_latest_scans: list[Scan] = []
-"""The scans of the session that `find` saw last. `needless_turns` follows it, and uses them again."""
 
 
 def find(session: Session, settings: Settings) -> tuple[Finding, ...]:
     """Return the findings of every rule that is not muted, in every thread, worst first."""
     rules = [rule.tuned(settings) for rule in RULES.values() if rule.name not in settings.muted]
     scans = [Scan(session, thread) for thread in session.threads if thread.turns]
-    _latest_scans[:] = scans
     found = [finding for scan in scans for rule in rules for finding in rule.findings(scan)]
     return tuple(sorted(found, key=lambda f: severity(f.cost_usd, f.token_turns, f.tokens), reverse=True))
 
 
-def needless_turns(session: Session, thread: Thread, settings: Settings) -> dict[str, list[int]]:
-    """Map each rule that has an instruction to the turns that this would certainly have spared."""
-    rules = [r.tuned(settings) for r in RULES.values() if r.instruction and r.name not in settings.muted]
-    scan = next((scan for scan in _latest_scans[:] if scan.thread is thread), None) or Scan(session, thread)
-    found = {}
-    for rule in rules:
-        if turns := [turn for hit in rule.check(scan, rule.thresholds) if hit.certain for turn in hit.spares]:
-            found[rule.name] = turns
-    return found
+def needless_turns(findings: Iterable[Finding], thread: Thread) -> dict[str, list[int]]:
+    """Return, by rule, the thread's turns that obeying the rule's instruction would certainly have saved."""
+    spared: dict[str, list[int]] = defaultdict(list)
+    for found in findings:
+        if found.thread == thread.id and found.certain and found.spares and RULES[found.rule].instruction:
+            spared[found.rule] += found.spares
+    return {rule: sorted(spared[rule]) for rule in RULES if rule in spared}
 
 
 def without_names(fix: str) -> str:

@@ -66,6 +66,7 @@ class Rule(Struct, frozen=True):
                 cost_usd=hit.waste.cost_usd,
                 message=hit.message,
                 fix=hit.fix,
+                spares=tuple(hit.spares),
             )
 
     def _paragraphs(self) -> list[str]:

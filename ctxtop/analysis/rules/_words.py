@@ -43,7 +43,7 @@ def listing(items: Sequence[str], most: int = 3) -> str:
 
 
 def span(turns: Sequence[int]) -> str:
-    return f"Turns {turns[0]:,} to {turns[-1]:,}" if turns[1:] else f"Turn {turns[0]:,}"
+    return f"Turns {turns[0]:,} to {turns[-1]:,}" if len(turns) > 1 else f"Turn {turns[0]:,}"
 
 
 def in_ranges(call: Call) -> str:

@@ -89,15 +89,17 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
 def _longer_lifetime(scan: Scan) -> str:
     """Return the fix that makes the cache last an hour, or nothing if the client has no such setting."""
     if scan.thread.kind == "main":
-        setting = "cache-ttl 1h" if scan.advice.longer_cache else ""
-        return setting and f"The 1-hour cache (`{setting}`) would have held, and paid here. {ASK_THE_PLAN}"
-    setting = scan.advice.longer_subagent_cache
-    return setting and f"The 1-hour cache (`{setting}`) would have paid here, but it holds for all subagents."
+        if scan.advice.longer_cache:
+            return f"The 1-hour cache (`cache-ttl 1h`) would have held, and paid here. {ASK_THE_PLAN}"
+    elif setting := scan.advice.longer_subagent_cache:
+        return f"The 1-hour cache (`{setting}`) would have paid here, but it holds for all subagents."
+    return ""
 
 
 def _expiry(scan: Scan, before: Turn, turn: Turn, waste: Waste) -> tuple[str, bool, Waste]:
     """Return the fix for an expiry that a longer lifetime would not mend, its certainty and its saving."""
-    main, rates = scan.thread.kind == "main", before.rates and before.rates.at(before.size)
+    main = scan.thread.kind == "main"
+    rates = before.rates.at(before.size) if before.rates else None
     one_read = before.size * rates.read if rates else 0.0
     pause = _pause(before, turn)
     stayed_open = all(first != turn.turn for first, _ in scan.thread.launches)

@@ -38,14 +38,14 @@ _FIXES: dict[Category, str] = {
 
 def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     thread = scan.thread
-    compacted = {event.turn for event in thread.events if event.kind == "compaction"}
+    compacted = set(thread.compactions())
     sent = list(accumulate(map(attrgetter("tokens"), thread.blocks), initial=0))
     share = limits["percent"] / 100
     smallest = share * min(window.gauge for window in (thread.window, *thread.windows.values()))
     for turn in thread.turns[1:]:
         if sent[turn.entered.stop] - sent[turn.entered.start] < smallest or turn.turn in compacted:
             continue
-        gauge = thread.windows.get(turn.model, thread.window).gauge
+        gauge = thread.window_of(turn.model).gauge
         least = gauge * share
         # A new system prompt or tool list takes the place of the old one, and adds only the difference.
         blocks = thread.blocks[turn.entered.start : turn.entered.stop]

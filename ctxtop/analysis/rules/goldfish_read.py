@@ -63,7 +63,7 @@ class _LastWrites:
     def last_before(self, read: Block, paths: Sequence[str]) -> list[Block]:
         end = bisect_left(self._results, read.index, key=lambda result: result[0].index)
         for block, call in self._results[self._seen : end]:
-            for path in call.shell.writes if call.shell else call.paths if call.action != "read" else ():
+            for path in call.written:
                 self._last[path] = block
         self._seen = end
         return [self._last[path] for path in paths if path in self._last]

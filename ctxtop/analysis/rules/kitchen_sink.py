@@ -43,7 +43,9 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
     name, assumed = within(largest.name, scan.session.project), sum(block.tokens for block in on_disk)
     waste = total([scan.waste(*recorded), Waste(0, assumed * scan.now, scan.carry.of(assumed, 1, scan.now))])
     kept = min(SHORT_LINES / max(sum(map(line_count, files)), 1), _SHORT_TOKENS / size)
-    what = code(name) + (f" and {count(len(files) - 1, 'other instruction file')}" if files[1:] else "")
+    what = code(name)
+    if len(files) > 1:
+        what += f" and {count(len(files) - 1, 'other instruction file')}"
     message = f"{what}: {extent(*files)}, sent with every request."
     message += " Read from disk, as the transcript does not hold them." if on_disk else ""
     waste = waste.saving(1 - kept).with_tokens(size)

@@ -30,7 +30,7 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
         if block.tokens >= limits["tokens"] and (item := scan.advice.item_of(block)):
             hooks.setdefault(item, []).append(block)
     for item, blocks in hooks.items():
-        again = f", in one of {count(len(blocks), 'such text')}" if blocks[1:] else ""
+        again = f", in one of {count(len(blocks), 'such text')}" if len(blocks) > 1 else ""
         message = f"A {code(item.name)} hook adds {size(blocks[0])} to every request{again}."
         fix = scan.advice.removal(item) or "Have it print a pointer to a file instead."
         waste = total(scan.excess(block, _POINTER_TOKENS) for block in blocks)

@@ -8,7 +8,7 @@ from ctxtop.changes import measures
 from ctxtop.changes.change import BREAKS_AND_SIZE, Change, Pull, Typed
 from ctxtop.changes.edits import Edit
 from ctxtop.core.baseline import PresentSettings, Setting
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 
 _SETTING = ("promptCacheTtl",)
 
@@ -35,10 +35,6 @@ class CacheTtl(Change, frozen=True):
     @classmethod
     def for_setting(cls, setting: Setting) -> Self:
         return cls(str(setting))
-
-    @property
-    def value(self) -> str:
-        return self.lifetime
 
     @property
     def setting(self) -> str:

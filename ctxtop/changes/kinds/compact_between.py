@@ -1,22 +1,20 @@
 """`compact-between`: the part of the mod that compacts a large context once a reply has ended."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from typing import Self
 
 from ctxtop.analysis.levers import compact_between, compact_earlier
 from ctxtop.changes import measures, plugin
-from ctxtop.changes.change import BREAKS_AND_SIZE, Change, Pull, Typed, parse_number
-from ctxtop.changes.edits import Edit
-from ctxtop.core.baseline import Baseline, PresentSettings, Setting
+from ctxtop.changes.change import BREAKS_AND_SIZE, ModChange, Typed, parse_number
+from ctxtop.core.baseline import Baseline, Setting
 from ctxtop.core.model import Turn
 from ctxtop.core.numbers import parse_tokens
 from ctxtop.draw import units
 
-_SWITCH = plugin.switch("compactBetween")
 _SMALLEST, _LARGEST = 50_000, 1_000_000
 
 
-class CompactBetween(Change, frozen=True):
+class CompactBetween(ModChange, frozen=True):
     tokens: int = 200_000
 
     name = "compact-between"
@@ -26,9 +24,7 @@ class CompactBetween(Change, frozen=True):
     rank = 4
     lever = compact_between.LEVER
     measure = measures.compact_between
-    mod_switches = (_SWITCH,)
-    oldest_client = "2.1.287"
-    runs_ctxtop = True
+    switch = plugin.switch("compactBetween")
     overruled_by = ("DISABLE_COMPACT",)
     stops_at_once = True
 
@@ -45,15 +41,8 @@ class CompactBetween(Change, frozen=True):
         return cls(tokens) if _SMALLEST <= tokens <= _LARGEST else None
 
     @property
-    def value(self) -> str:
-        return str(self.tokens)
-
-    @property
     def setting(self) -> int:
         return self.tokens
-
-    def edit(self, settings: Mapping[str, Any]) -> Edit:
-        return Edit({_SWITCH: self.tokens})
 
     def notes(self, before: Baseline, latest_turn: Callable[[], Turn | None]) -> Iterator[str]:
         yield "Each compaction loses some detail, and you wait while its summary is written."
@@ -65,8 +54,3 @@ class CompactBetween(Change, frozen=True):
             yield f"Claude Code compacts at {size}, so `{self.name}` will do nothing. Give a smaller size."
         else:
             yield f"Claude Code still compacts in mid-prompt at {size}."
-
-    @classmethod
-    def in_force(cls, settings: PresentSettings) -> tuple[Pull, ...]:
-        tokens = cls.switched_to(settings)
-        return cls(tokens).pulls if isinstance(tokens, int) and not any(cls.overrules(settings)) else ()

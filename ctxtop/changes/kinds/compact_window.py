@@ -11,13 +11,13 @@ from ctxtop.changes import measures
 from ctxtop.changes.change import BREAKS_AND_SIZE, Change, Overrule, Typed, entries_for, parse_number
 from ctxtop.changes.edits import Edit
 from ctxtop.clients.claude.compaction_point import RESERVE
+from ctxtop.clients.claude.settings import LARGEST_WINDOW, SMALLEST_WINDOW
 from ctxtop.core.baseline import Baseline, Keys, PresentSettings, Setting
 from ctxtop.core.model import Turn
 from ctxtop.core.numbers import parse_tokens
 from ctxtop.core.unchecked import at
 
 _KEY = "autoCompactWindow"
-_SMALLEST, _LARGEST = 100_000, 1_000_000
 
 
 class CompactWindow(Change, frozen=True):
@@ -38,12 +38,13 @@ class CompactWindow(Change, frozen=True):
     @classmethod
     def parse(cls, typed: Typed) -> Self:
         wanted = "setup compact-window takes a number of tokens from 100k to 1M, as Claude Code does"
-        return cls(int(parse_number(parse_tokens, typed.value, _SMALLEST, _LARGEST, wanted)), may_raise=True)
+        tokens = parse_number(parse_tokens, typed.value, SMALLEST_WINDOW, LARGEST_WINDOW, wanted)
+        return cls(int(tokens), may_raise=True)
 
     @classmethod
     def for_setting(cls, setting: Setting) -> Self | None:
         tokens = int(setting or 0) + RESERVE
-        return cls(tokens) if _SMALLEST <= tokens <= _LARGEST else None
+        return cls(tokens) if SMALLEST_WINDOW <= tokens <= LARGEST_WINDOW else None
 
     @property
     def value(self) -> str:
@@ -66,7 +67,8 @@ class CompactWindow(Change, frozen=True):
         for place in _places(settings):
             window = at(settings, *place)
             follows_the_top = self.may_raise and window == settings.get(_KEY)
-            if isinstance(window, int | float) and _SMALLEST <= window < self.tokens and not follows_the_top:
+            is_smaller = isinstance(window, int | float) and SMALLEST_WINDOW <= window < self.tokens
+            if is_smaller and not follows_the_top:
                 yield place, int(window)
 
     def notes(self, before: Baseline, latest_turn: Callable[[], Turn | None]) -> Iterator[str]:

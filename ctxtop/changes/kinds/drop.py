@@ -12,11 +12,13 @@ from ctxtop.changes.change import CONTEXT, Change, ManualChange, Pull, StartupUs
 from ctxtop.changes.edits import Edit
 from ctxtop.changes.kinds.lean_start import LeanStart
 from ctxtop.clients.advice import Item, ItemKind
+from ctxtop.clients.claude.advice import in_tool_names
 from ctxtop.clients.claude.lean_start import OPTIONAL_TOOLS
 from ctxtop.clients.claude.plugins import NOT_FOUND, PluginKind, plugin_kind
 from ctxtop.core.baseline import Baseline, PresentSettings
 from ctxtop.core.change_log import LoggedChange
-from ctxtop.core.model import Turn, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Turn
 from ctxtop.core.pricing.table import Prices
 from ctxtop.core.unchecked import at, table_at
 from ctxtop.draw.units import count
@@ -73,6 +75,7 @@ class Drop(Change, frozen=True):
         return [change for change in found if change]
 
     def _proposal(self, settings: PresentSettings) -> Self | ManualChange | None:
+        """Return what a plan may propose for an unused item, or None if it may be at work unseen."""
         kind, name = self.item.kind, self.item.name
         if _is_named_by_unseen_setting(name, settings):
             return None
@@ -106,9 +109,9 @@ class Drop(Change, frozen=True):
 
     @property
     def pulls(self) -> tuple[Pull, ...]:
-        """The item as transcripts spell it."""
+        """The pull of its item, which is named as transcripts spell it."""
         kind, name = self.item.kind, self.item.name
-        listed = {"mcp": _in_tool_names(name), "plugin": name.partition("@")[0]}.get(kind, name)
+        listed = {"mcp": in_tool_names(name), "plugin": name.partition("@")[0]}.get(kind, name)
         return ((Item(kind, listed), 0),)
 
     @property
@@ -155,14 +158,10 @@ def _is_own_plugin(name: str, settings: PresentSettings) -> bool:
     return bool(_plugin_ids(name, settings.own)) and not is_named_above
 
 
-def _in_tool_names(server: str) -> str:
-    return re.sub(r"[^\w-]", "_", server, flags=re.ASCII)
-
-
 def _server(name: str, settings: Mapping[str, Any]) -> Edit:
     # Denying only its tools would leave its instructions. The second list takes the name as it is shown.
     shown = name.replace("_", " ").replace(" ", ".", 1) if name.startswith(_CONNECTOR) else name
-    tools = f"mcp__{_in_tool_names(name)}"
+    tools = f"mcp__{in_tool_names(name)}"
     return Edit(entries=[(_DENIED, tools), (("deniedMcpServers",), {"serverName": shown})])
 
 

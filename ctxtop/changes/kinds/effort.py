@@ -9,7 +9,7 @@ from ctxtop.changes.change import MODELS, Change, Pull, Typed, entries_for
 from ctxtop.changes.edits import Edit
 from ctxtop.core.baseline import Keys, PresentSettings
 from ctxtop.core.change_log import LoggedChange
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.pricing.ids import normalise
 from ctxtop.core.pricing.table import Prices
 from ctxtop.core.unchecked import at

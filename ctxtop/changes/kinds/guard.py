@@ -5,17 +5,16 @@ from typing import Any, Self
 
 from ctxtop.analysis.levers import bash_cap, guard
 from ctxtop.changes import launcher, measures, plugin
-from ctxtop.changes.change import CONTEXT, Change, SetupOption, Typed
+from ctxtop.changes.change import CONTEXT, ModChange, SetupOption, Typed
 from ctxtop.changes.edits import Edit, SettingsHook
 from ctxtop.core.change_log import Undo
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 
-_SWITCH = plugin.switch("guard")
 _RETIRED_HOOK = SettingsHook("PostToolUse", "guard")
 """Earlier releases installed the guard as this hook, which now does nothing."""
 
 
-class Guard(Change, frozen=True):
+class Guard(ModChange, frozen=True):
     cap: int | None = None
     """Output up to this many tokens passes whole. With None, the guard follows ctxtop's own settings."""
 
@@ -26,9 +25,7 @@ class Guard(Change, frozen=True):
         "--set", "the tokens of output that pass whole (default: your settings)", "bash-cap=N"
     )
     lever = guard.LEVER
-    mod_switches = (_SWITCH,)
-    oldest_client = "2.1.287"
-    runs_ctxtop = True
+    switch = plugin.switch("guard")
     measure = measures.guard
 
     @classmethod
@@ -47,12 +44,8 @@ class Guard(Change, frozen=True):
     def words(self) -> list[str]:
         return [self.name, "--set", self.value] if self.cap else [self.name]
 
-    @property
-    def dials(self) -> dict[str, int | str]:
-        return {bash_cap.LEVER.name: self.cap} if self.cap else {}
-
     def edit(self, settings: Mapping[str, Any]) -> Edit:
-        return Edit({_SWITCH: self.cap or _retired_cap(settings) or True})
+        return Edit({self.switch: self.cap or _retired_cap(settings) or True})
 
     def apply(self, text: str, settings: Mapping[str, Any], undo: Undo) -> tuple[str, Undo]:
         return super().apply(_RETIRED_HOOK.uninstall(text, undo), settings, undo)

@@ -1,25 +1,24 @@
 """`keep-warm`: the part of the mod that refreshes a one-hour cache while the user is away."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterator
+from typing import Self
 
 from ctxtop.analysis.levers import cache_ttl, keep_warm, warm_compaction
 from ctxtop.changes import measures, plugin
-from ctxtop.changes.change import BREAKS_AND_SIZE, Change, Pull, Typed, parse_number
-from ctxtop.changes.edits import Edit
+from ctxtop.changes.change import BREAKS_AND_SIZE, ModChange, Typed, parse_number
 from ctxtop.core import breaks
-from ctxtop.core.baseline import Baseline, PresentSettings, Setting
-from ctxtop.core.model import Turn, UserError
+from ctxtop.core.baseline import Baseline, Setting
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Turn
 from ctxtop.core.numbers import parse_decimal
 from ctxtop.core.pricing.table import Prices
 from ctxtop.draw import units
 
-_SWITCH = plugin.switch("keepWarm")
 _EXAMPLE_TOKENS, _EXAMPLE_MODEL = 100_000, "claude-opus-5-6"
 
 
-class KeepWarm(Change, frozen=True):
+class KeepWarm(ModChange, frozen=True):
     hours: int = 4
 
     name = "keep-warm"
@@ -30,9 +29,8 @@ class KeepWarm(Change, frozen=True):
     lever = keep_warm.LEVER
     measure = measures.keep_warm
     by_name_only = True
-    mod_switches = (_SWITCH,)
+    switch = plugin.switch("keepWarm")
     oldest_client = "2.1.345"
-    runs_ctxtop = True
     overruled_by = ("FORCE_PROMPT_CACHING_5M", "DISABLE_PROMPT_CACHING")
     stops_at_once = True
 
@@ -52,15 +50,8 @@ class KeepWarm(Change, frozen=True):
         return cls(int(setting)) if setting else cls()
 
     @property
-    def value(self) -> str:
-        return str(self.hours)
-
-    @property
     def setting(self) -> int:
         return self.hours
-
-    def edit(self, settings: Mapping[str, Any]) -> Edit:
-        return Edit({_SWITCH: self.hours})
 
     def notes(self, before: Baseline, latest_turn: Callable[[], Turn | None]) -> Iterator[str]:
         turn = latest_turn()
@@ -90,8 +81,3 @@ class KeepWarm(Change, frozen=True):
             f"of context on {model}, to spare a rewrite of ≈{rewrite}. A ping that finds the cache gone "
             "costs that rewrite, and is the last one."
         )
-
-    @classmethod
-    def in_force(cls, settings: PresentSettings) -> tuple[Pull, ...]:
-        hours = cls.switched_to(settings)
-        return cls(hours).pulls if isinstance(hours, int) and not any(cls.overrules(settings)) else ()

@@ -9,7 +9,8 @@ from ctxtop.changes.edits import Edit
 from ctxtop.clients.advice import Item
 from ctxtop.core.baseline import Baseline, Keys
 from ctxtop.core.change_log import LoggedChange
-from ctxtop.core.model import Turn, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Turn
 from ctxtop.core.pricing.table import Prices
 from ctxtop.core.unchecked import at, table_at
 from ctxtop.draw.units import count

@@ -10,7 +10,7 @@ from ctxtop.changes.change import MODELS, Change, Pull, Typed
 from ctxtop.changes.edits import Edit
 from ctxtop.core.baseline import PresentSettings
 from ctxtop.core.change_log import LoggedChange
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.pricing.table import Prices
 
 _ALIASES = ("haiku", "sonnet", "opus", "fable", "opusplan", "best", "default")

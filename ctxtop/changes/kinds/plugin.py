@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ctxtop.changes import measures, plugin
-from ctxtop.changes.change import OTHER, Change, Pull, SetupOption, Typed
+from ctxtop.changes.change import OTHER, Change, ModChange, Pull, SetupOption, Typed
 from ctxtop.changes.edits import Edit
 from ctxtop.changes.kinds.brief import CompactionBrief
 from ctxtop.changes.kinds.cold_warning import ColdWarning
@@ -21,21 +21,18 @@ from ctxtop.core.change_log import LoggedChange
 from ctxtop.core.pricing.table import Prices
 from ctxtop.core.unchecked import at
 
-_DEFER = plugin.switch("defer")
 
-
-class Plugin(Change, frozen=True):
+class Plugin(ModChange, frozen=True):
     with_mod: bool = False
     deferred: tuple[str, ...] = ()
+    """The built-in tools whose definitions the mod loads only when the model asks for them."""
 
     name = "plugin"
     summary = "install guard, brief, cold-warning and /ctxtop"
     heading = OTHER
     option = SetupOption("--mod", "also defer the tools that you never call, and compact when you walk away")
     always_includes = (Guard(), CompactionBrief(), ColdWarning())
-    mod_switches = (_DEFER,)
-    oldest_client = "2.1.287"
-    runs_ctxtop = True
+    switch = plugin.switch("defer")
 
     @classmethod
     def parse(cls, typed: Typed) -> Self:
@@ -63,7 +60,7 @@ class Plugin(Change, frozen=True):
     def edit(self, settings: Mapping[str, Any]) -> Edit:
         values: dict[Keys, object] = {plugin.PLUGIN_SWITCH: True}
         if self.with_mod:
-            values |= {**CompactOnLeaving().edit(settings).values, _DEFER: list(self.deferred)}
+            values |= {**CompactOnLeaving().edit(settings).values, self.switch: list(self.deferred)}
         return Edit(values)
 
     @classmethod
@@ -87,7 +84,7 @@ class Plugin(Change, frozen=True):
 
 
 def _has_mod(settings: Mapping[str, Any]) -> bool:
-    return at(settings, *_DEFER) is not None or _mod_has_defaults(settings)
+    return at(settings, *Plugin.switch) is not None or _mod_has_defaults(settings)
 
 
 def _mod_has_defaults(settings: Mapping[str, Any]) -> bool:

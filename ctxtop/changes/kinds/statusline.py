@@ -7,7 +7,7 @@ from ctxtop.changes import edits, json_text, launcher
 from ctxtop.changes.change import OTHER, Change, SetupOption, Typed
 from ctxtop.changes.edits import Edit
 from ctxtop.core.change_log import Undo
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.core.unchecked import at
 
 _PLACE = ("statusLine",)

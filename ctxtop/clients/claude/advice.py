@@ -12,7 +12,7 @@ from ctxtop.clients.claude.public_names import PUBLIC_NAMES
 from ctxtop.core.baseline import PresentSettings, Setting
 from ctxtop.core.model import Block
 
-_BUILT_IN_SKILLS = BUILT_IN_SKILLS | {
+_ALL_BUILT_IN_SKILLS = BUILT_IN_SKILLS | {
     "artifact-capabilities", "artifact-design", "deep-research", "init", "review", "schedule",
     "security-review", "verify",
 }  # fmt: skip
@@ -36,6 +36,11 @@ _NEAREST = {
 """The nearest thing to each lever that no change pulls. `{0}` stands for the lever's setting."""
 
 _plugin_kind = lru_cache(maxsize=256)(plugin_kind)
+
+
+def in_tool_names(server: str) -> str:
+    """Return an MCP server's name as the names of its tools spell it."""
+    return _NOT_IN_TOOL_NAMES.sub("_", server)
 
 
 def _item_of(block: Block) -> Item | None:
@@ -83,8 +88,8 @@ def _tool(name: str) -> Item:
 
 
 def _server(name: str) -> Item:
-    """Return an MCP server, or the plugin that brings it, spelled as in the names of its tools."""
-    name = _NOT_IN_TOOL_NAMES.sub("_", name)
+    """Return an MCP server, or the plugin that brings it."""
+    name = in_tool_names(name)
     return Item("plugin", name.split("_")[1]) if name.startswith("plugin_") else Item("mcp", name)
 
 
@@ -138,7 +143,7 @@ ADVICE = Advice(
     },
     file_reminder="edited_text_file",
     team_notice="teammate-message",
-    built_in_skills=_BUILT_IN_SKILLS,
+    built_in_skills=_ALL_BUILT_IN_SKILLS,
     item_of=_item_of,
     items_used=_items_used,
     works_unasked=lambda item, transcript: _installed_as(item, transcript) == "may-run-unasked",

@@ -9,7 +9,8 @@ from ctxtop.clients import fingerprint
 from ctxtop.clients.claude.user_messages import user_parts, user_text
 from ctxtop.clients.fields import Record, dumped, items, label, table, tables, text, texts
 from ctxtop.clients.media import image_size
-from ctxtop.clients.records import Part
+from ctxtop.clients.parts import instruction_part
+from ctxtop.clients.records import Part, system_part
 from ctxtop.core.paths import basename, resolve, within
 
 # For older clients: the field that is sent, and the tokens of the wording around it, as usage shows them.
@@ -70,20 +71,11 @@ def attachment_parts(attachment: Record, record: Record, cwd: str) -> list[Part]
     return [part]
 
 
-def instruction_file(path: str, words: str, cwd: str) -> Part:
-    path = resolve(path, cwd) if path else ""
-    content = fingerprint.of_instructions(words)
-    data = words.encode(errors="replace")
-    return Part(
-        "memory", "instructions", path, label(within(path, cwd)) or "instructions", data, None, content
-    )
-
-
 def system_parts(sections: object) -> list[Part]:
     """Return the part for a recorded system prompt."""
     pieces = [text(table(one).get("text", one)) for one in items(sections)] or [text(sections)]
     words = "\n".join(piece for piece in pieces if piece)
-    return [Part("system", "system", "", "system prompt", words.encode())] if words else []
+    return [system_part(words)] if words else []
 
 
 def tool_parts(definitions: object, kind: str = "definition") -> list[Part]:
@@ -143,7 +135,7 @@ def _itemised(kind: str, attachment: Record, cwd: str) -> list[Part]:
         found = [
             (text(file.get("path") or attachment.get("path")), text(file.get("content"))) for file in files
         ]
-        return [instruction_file(path, words, cwd) for path, words in found if words]
+        return [instruction_part(path, words, cwd) for path, words in found if words]
     if kind == "invoked_skills":
         found = [
             (label(text(s.get("name"))), text(s.get("content"))) for s in tables(attachment.get("skills"))
@@ -163,31 +155,29 @@ def _itemised(kind: str, attachment: Record, cwd: str) -> list[Part]:
             for name, block in zip(names, texts(attachment.get("addedBlocks")), strict=False)
         ]
     if kind == "agent_listing_delta":
-        lines = zip(
-            map(label, texts(attachment.get("addedTypes"))), texts(attachment.get("addedLines")), strict=False
-        )
+        names = map(label, texts(attachment.get("addedTypes")))
         return [
-            Part("injected", "agent_listing", name, f"agent {name}", line.encode()) for name, line in lines
+            Part("injected", "agent_listing", name, f"agent {name}", line.encode())
+            for name, line in zip(names, texts(attachment.get("addedLines")), strict=False)
         ]
     if kind == "deferred_tools_delta":
-        servers: dict[str, list[str]] = {}
-        for line in texts(attachment.get("addedLines")):
-            servers.setdefault(label(line.split("__")[1]) if line.startswith("mcp__") else "", []).append(
-                line
-            )
-        return [
-            Part(
-                "injected",
-                "deferred_tools",
-                name,
-                f"deferred tools of {name or 'the client'}",
-                "\n".join(tools).encode(),
-            )
-            for name, tools in servers.items()
-        ]
+        return _deferred_tools(texts(attachment.get("addedLines")))
     if kind == "hook_additional_context" and attachment.get("hookEvent") == "SessionStart":
         return [_whole(kind, attachment, words, cwd) for words in texts(attachment.get("content"))]
     return []
+
+
+def _deferred_tools(lines: list[str]) -> list[Part]:
+    """Return a part for the listed tools of each MCP server, and one for the client's own."""
+    by_server: dict[str, list[str]] = {}
+    for line in lines:
+        server = label(line.split("__")[1]) if line.startswith("mcp__") else ""
+        by_server.setdefault(server, []).append(line)
+    parts = []
+    for server, tools in by_server.items():
+        title = f"deferred tools of {server or 'the client'}"
+        parts.append(Part("injected", "deferred_tools", server, title, "\n".join(tools).encode()))
+    return parts
 
 
 def _preamble(kind: str, tokens: int) -> Part:
@@ -202,7 +192,7 @@ def _whole(kind: str, attachment: Record, words: str, cwd: str) -> Part:
         part.text, part.unseen_tokens = data, 0
         return part
     if kind in ("instructions", "nested_memory"):
-        return instruction_file(text(attachment.get("path")), words, cwd)
+        return instruction_part(text(attachment.get("path")), words, cwd)
     if kind.startswith("hook_"):
         name = label(text(attachment.get("hookName")) or text(attachment.get("hookEvent"))) or kind
         # Start-up hooks all have one name, and only their words tell them apart.

@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 from ctxtop.clients.claude import compaction_point
 from ctxtop.clients.claude.finding import folders
+from ctxtop.clients.claude.layout import config_dir_of
 from ctxtop.clients.claude.lean_start import NAME_ONLY
-from ctxtop.clients.claude.settings import ClientSettings
+from ctxtop.clients.claude.settings import ClientSettings, settings_files
+from ctxtop.clients.claude.status import status_path
 from ctxtop.clients.fields import table, texts
 from ctxtop.core.baseline import Baseline, PresentSettings, Setting
 from ctxtop.core.context import Context
@@ -55,7 +59,38 @@ def _present_settings(folder: str | None, settings: ClientSettings) -> PresentSe
     return PresentSettings(path, own=settings.files.get(path, {}), higher=higher, environ=settings.env)
 
 
-def bearing_values(settings: PresentSettings) -> list[object]:
+def stamp(path: Path, project: str, model: str, context: Context, memo: dict[object, Any]) -> object:
+    """Sum up the settings that decide a session's window and baseline, as `Client.stamp` describes."""
+    # Most projects have no settings of their own, and so share a stamp.
+    if (place := (path.parent, project)) not in memo:
+        files = settings_files(None, project, context.environ)
+        memo[place] = config_dir_of(path), tuple(filter(os.path.isfile, files))
+    key = (memo[place], model)
+    if key not in memo:
+        config = memo[place][0]
+        settings = ClientSettings(str(config) if config else None, project, context.environ)
+        present = baseline(project, [model], "", context)
+        memo[key] = (
+            settings.model if "[1m]" in settings.model.lower() else "",
+            settings.long_context_off,
+            settings.compaction_off,
+            settings.percent,
+            settings.window(known_model=False),
+            settings.gauge(model),
+            sorted(present.pulled.items()),
+            _bearing_values(present.settings),
+        )
+    return memo[key], _status_time(context.state_dir, path.stem)
+
+
+def _status_time(folder: Path | None, session_id: str) -> int | None:
+    try:
+        return os.stat(status_path(folder, session_id)).st_mtime_ns if folder else None
+    except OSError:
+        return None
+
+
+def _bearing_values(settings: PresentSettings) -> list[object]:
     """Return the values by which the changes tell what is in force. The history's figures depend on them."""
     files = (settings.own, *settings.higher.values())
     own_hooks = [str(values.get("hooks")).count("ctxtop") for values in files]

@@ -10,7 +10,7 @@ from ctxtop.clients.base import MAIN, Environment, Files, Transcript
 from ctxtop.clients.claude import finding, layout
 from ctxtop.clients.fields import Record, table
 from ctxtop.clients.jsonl.client import JsonlClient
-from ctxtop.clients.reading import Decoder, Reader
+from ctxtop.clients.reading import Decoder
 from ctxtop.core.baseline import Baseline
 from ctxtop.core.model import RateLimit
 
@@ -66,11 +66,6 @@ class Claude(JsonlClient):
         is_main = not layout.is_agent_file(transcript.path)
         return ClaudeDecoder(is_main, main if isinstance(main, ClaudeDecoder) else None)
 
-    def reader(self, transcript: Transcript, main: Reader | None = None) -> Reader:
-        from ctxtop.clients.jsonl.reader import JsonlReader
-
-        return JsonlReader(transcript, self.decoder(transcript, main.decoder if main else None), self.title)
-
     def parts(self, record: Record) -> "Sequence[Part]":
         return [part for row in self.decoder(Transcript("", Path())).decode(record, 0) for part in row.parts]
 
@@ -118,7 +113,7 @@ class Claude(JsonlClient):
     def stamp(
         self, path: Path, project: str, model: str, context: "Context", memo: dict[object, Any]
     ) -> object:
-        from ctxtop.clients.claude.stamp import stamp
+        from ctxtop.clients.claude.baseline import stamp
 
         return stamp(path, project, model, context, memo)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ctxtop.clients.base import Environment
 from ctxtop.clients.claude import instructions, layout
-from ctxtop.clients.claude.attachments import instruction_file
 from ctxtop.clients.claude.decoder import ClaudeDecoder
 from ctxtop.clients.claude.launches import start_of_process
 from ctxtop.clients.claude.processes import running
@@ -15,6 +14,7 @@ from ctxtop.clients.claude.settings import ClientSettings
 from ctxtop.clients.claude.status import read_status
 from ctxtop.clients.claude.window import resolve_window
 from ctxtop.clients.fields import label, text
+from ctxtop.clients.parts import instruction_part
 from ctxtop.clients.reading import Decoder
 from ctxtop.clients.records import AgentNote, Evidence, Part
 from ctxtop.core.change_log import LoggedChange, as_of, read_log
@@ -42,9 +42,8 @@ class ClaudeEnvironment(Environment):
 
     def window(self, model: str, seen: Evidence) -> Window:
         """Return the window that the thread's latest process started with."""
-        launches = [launch for launch in self.launches if launch[0] <= (seen.ended or inf)] or self.launches[
-            :1
-        ]
+        so_far = [launch for launch in self.launches if launch[0] <= (seen.ended or inf)]
+        launches = so_far or self.launches[:1]
         is_latest = len(launches) == len(self.launches)
         settings = self._settings if is_latest or not self._log else self._settings_at(launches[-1][1])
         resumed = launches[-1][0] if len(launches) > 1 else None
@@ -62,7 +61,7 @@ class ClaudeEnvironment(Environment):
 
     def instructions(self) -> list[Part]:
         files = instructions.on_disk(self._project, self._config_dir)
-        return [instruction_file(*file, self._project) for file in files]
+        return [instruction_part(*file, self._project) for file in files]
 
     def _settings_at(self, time: float) -> ClientSettings:
         """Return today's settings, without what `ctxtop setup` has changed since this time."""

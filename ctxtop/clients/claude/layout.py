@@ -64,8 +64,9 @@ def owner_of(path: Path) -> Path:
 
 def config_dir_of(path: Path) -> Path | None:
     """Return the Claude Code folder that a transcript lies in, if it lies in one."""
-    folders = Path(os.path.abspath(path)).parents
-    return next((folder.parent for folder in folders[1:] if folder.name == "projects"), None)
+    grandparent = os.path.dirname(os.path.dirname(os.path.abspath(path)))
+    above, found, _ = f"{grandparent}{os.sep}".rpartition(f"{os.sep}projects{os.sep}")
+    return Path(above + os.sep) if found else None
 
 
 def agent_note(path: Path) -> Record:

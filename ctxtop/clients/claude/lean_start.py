@@ -18,6 +18,7 @@ BUILT_IN_SKILLS = frozenset({
     "claude-api", "code-review", "dataviz", "fewer-permission-prompts", "keybindings-help", "loop",
     "plugin-authoring", "run", "simplify", "update-config", "workflow-authoring",
 })  # fmt: skip
+"""The client's own skills that a lean start may list by name alone, however few sessions it has seen."""
 _MIN_SESSIONS_FOR_OWN_SKILL = 10
 """A skill of the user's own may just be new if fewer sessions have listed it."""
 NAME_ONLY = 6

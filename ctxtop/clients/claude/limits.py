@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from glob import escape
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from ctxtop.clients.claude.status import read_status, status_path
+from ctxtop.core import migrations
 from ctxtop.core.model import RateLimit
 
 _LONGEST_LIMIT_SECONDS = 8 * 86_400
@@ -22,8 +22,7 @@ def recorded(state_dir: Path, roots: Iterable[Path]) -> Iterator[RateLimit]:
         status = read_status(state_dir, session)
         if status is None or not status.rate_limits:
             continue
-        # Records of format 1 name no account, so the place of the transcript decides.
-        account = status.rate_limits[0].account or _account_with_transcript(session, roots)
+        account = status.rate_limits[0].account or migrations.status_account(session, roots)
         if account and _is_read(account, roots):
             yield from (replace(limit, account=account) for limit in status.rate_limits)
 
@@ -35,14 +34,6 @@ def _recent_sessions(state_dir: Path) -> Iterator[str]:
         with suppress(OSError):
             if os.path.getmtime(path) > oldest:
                 yield path.name.removeprefix(prefix).removesuffix(suffix)
-
-
-def _account_with_transcript(session: str, roots: Sequence[Path]) -> str:
-    for root in roots:
-        folder = next((above.parent for above in (root, *root.parents) if above.name == "projects"), root)
-        if any(folder.glob(f"projects/*/{escape(session)}.jsonl")):
-            return os.path.realpath(folder)
-    return ""
 
 
 def _is_read(account: str, roots: Sequence[Path]) -> bool:

@@ -70,17 +70,17 @@ class Replies:
 
 def _continues(reply: Reply, known: Reply) -> bool:
     """Return whether a row belongs to the known reply of its message id, though user rows lie between."""
-    if not (reply.usage and reply.prompt and known.usage and known.prompt):
+    if not (reply.usage and reply.context and known.usage and known.context):
         return not known.stopped or len(reply.id) >= _SHORTEST_UNIQUE_ID
     # A stream opens with an output of 0 or 1. A gateway only guesses the input then, and corrects it later.
     has_only_opened = known.usage.output == 0 or (known.usage.output == 1 and not known.stopped)
-    return reply.prompt == known.prompt or (has_only_opened and reply.usage.output > known.usage.output)
+    return reply.context == known.context or (has_only_opened and reply.usage.output > known.usage.output)
 
 
 def _join(reply: Reply, known: Reply) -> None:
     """Make the row part of the known reply, and keep what only the earlier rows reported."""
     reply.id = known.id
-    if reply.usage and known.usage and known.prompt and not reply.prompt:
+    if reply.usage and known.usage and known.context and not reply.context:
         # The last row of a stream may report only the output.
         reply.usages = (structs.replace(known.usage, output=reply.usage.output), *known.usages[1:])
         reply.whole = known.whole
@@ -97,7 +97,7 @@ def read_reply(message: Record, row_id: str, branch: str) -> Reply:
     plain = plain_usage(usage, model)
     usages, output = ((plain,), plain.output) if plain else read_usage(usage, model, message)
     reply = Reply(text(get("id")) or row_id, model, usages, output, get("stop_reason") is not None)
-    reply.branch, reply.whole = branch, plain is not None or (reply.prompt is not None and is_sound(usage))
+    reply.branch, reply.whole = branch, plain is not None or (reply.context is not None and is_sound(usage))
     if details := usage.get("output_tokens_details"):
         reply.thinking_tokens = count(table(details).get("thinking_tokens"))
     if diagnostics := get("diagnostics"):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 
 from ctxtop.core.pricing.ids import normalise
 
-_SMALLEST_WINDOW, _LARGEST_WINDOW = 100_000, 1_000_000
+SMALLEST_WINDOW, LARGEST_WINDOW = 100_000, 1_000_000
 _ALIASES = {"opus": "opus-5-6", "sonnet": "sonnet-5-6", "haiku": "haiku-5-5", "fable": "fable-5-2"}
 """The model that each alias stands for in client 2.1.358."""
 _KEY = "autoCompactWindow"
@@ -82,7 +82,7 @@ class ClientSettings:
     def gauge(self, model: str) -> int | None:
         """Return the auto-compact window, if one is set. In the strongest file, the model's entry wins."""
         if chosen := _number(self.env.get("CLAUDE_CODE_AUTO_COMPACT_WINDOW")):
-            return max(chosen, _SMALLEST_WINDOW)
+            return max(chosen, SMALLEST_WINDOW)
         for values in reversed(self.files.values()):
             own = _entry(values.get("modelSettings"), normalise(model)).get(_KEY)
             if own == "auto":
@@ -209,8 +209,8 @@ def _entry(by_model: object, model: str) -> Values:
 
 def _valid(value: object) -> int | None:
     """Return the window if the client accepts it. It ignores a small one, and one in quotes."""
-    if isinstance(value, int | float) and value >= _SMALLEST_WINDOW and value % 1 == 0:
-        return min(int(value), _LARGEST_WINDOW)
+    if isinstance(value, int | float) and value >= SMALLEST_WINDOW and value % 1 == 0:
+        return min(int(value), LARGEST_WINDOW)
     return None
 
 

@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 import orjson
+from msgspec.structs import replace
 
 from ctxtop.clients.activity import Activity
 from ctxtop.clients.claude.layout import HEAD_RECORDS, first_records
@@ -30,13 +31,10 @@ def teammates(config_dir: Path, leads: Container[str]) -> Iterator[tuple[str, Ac
                 if text(member.get("tmuxPaneId")) in _NO_PANE:
                     continue
                 if session := _session_of(config_dir, text(team.get("name")), member):
-                    folder, idle = text(member.get("cwd")), member.get("isActive") is False
-                    yield (
-                        session,
-                        Activity(
-                            "waiting" if idle else "live", "prompt" if idle else None, None, folder, lead
-                        ),
-                    )
+                    activity = Activity("live", folder=text(member.get("cwd")), lead=lead)
+                    if member.get("isActive") is False:
+                        activity = replace(activity, state="waiting", waiting_for="prompt")
+                    yield session, activity
 
 
 def _session_of(config_dir: Path, team: str, member: Record) -> str:

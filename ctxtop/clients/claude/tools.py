@@ -1,14 +1,12 @@
 """Split an assistant message into parts, and describe what each of its tool calls does."""
 
 import sys
-from itertools import chain
 
-from ctxtop import shell
-from ctxtop.clients import fingerprint
 from ctxtop.clients.claude.public_names import AGENT_TOOLS
 from ctxtop.clients.claude.user_messages import content_blocks
 from ctxtop.clients.diffs import replacement_diff, replacement_size
-from ctxtop.clients.fields import Record, dumped, input_text, label, table, tables, text
+from ctxtop.clients.fields import Record, dumped, label, table, tables, text
+from ctxtop.clients.parts import bounded_name, call_part, search_scope, shell_call, subject_in
 from ctxtop.clients.records import Part
 from ctxtop.core.model import Action, Call
 from ctxtop.core.paths import resolve, within
@@ -25,7 +23,6 @@ _ACTIONS: dict[str, Action] = {
 }  # fmt: skip
 _SUBJECT_KEYS = ("description", "query", "skill", "url", "subject", "summary", "command", "path", "prompt")
 _RANGE_KEYS = ("offset", "limit", "pages")
-_MAX_NAME_CHARS = 128
 
 
 def assistant_parts(content: object, cwd: str) -> list[Part]:
@@ -55,26 +52,18 @@ def _call_part(block: Record, cwd: str) -> Part:
     if type(arguments) is not dict:
         arguments = {} if arguments is None else {"input": arguments}
     call = describe_call(text(block.get("id")), text(block.get("name")) or "unknown", arguments, cwd)
-    part = Part("tool_input", "call", call.tool, call.subject or call.tool, input_text(arguments), call)
-    if call.action == "write":
-        part.content = fingerprint.of_file(text(arguments.get("content")).encode())
-    elif call.action == "agent":
-        # An inline subagent is known only by its first prompt, which is this one.
-        part.content = fingerprint.of_file(text(arguments.get("prompt")).encode())
-    return part
+    return call_part(call, arguments)
 
 
 def describe_call(call_id: str, tool: str, arguments: Record, cwd: str) -> Call:
     """Return what a call does, in terms that do not depend on the name of the tool."""
-    tool = sys.intern(tool[:_MAX_NAME_CHARS])
+    tool = bounded_name(tool)
     action = _ACTIONS.get(tool) or ("mcp" if tool.startswith("mcp__") else "other")
     get = arguments.get
     if action == "shell":
-        command = text(get("command"))
-        does = shell.describe(command, cwd, powershell=tool == "PowerShell")
         # A shell call's description is a caption for people: it does not change what runs.
         digest = hash((tool, cwd, dumped({k: v for k, v in arguments.items() if k != "description"})))
-        return Call(call_id, tool, does.action, label(command), digest, does.paths, does.ranged, does)
+        return shell_call(call_id, tool, digest, text(get("command")), cwd, powershell=tool == "PowerShell")
     digest = hash((tool, dumped(arguments)))
     if action in ("read", "write", "edit"):
         paths = (sys.intern(resolve(path, cwd)),) if (path := _path(arguments)) else ()
@@ -85,12 +74,10 @@ def describe_call(call_id: str, tool: str, arguments: Record, cwd: str) -> Call:
         added, removed = _changed_lines(arguments)
         return Call(call_id, tool, action, subject, digest, paths, lines_added=added, lines_removed=removed)
     if action == "search":
-        folder = within(resolve(text(get("path")), cwd) + "/", cwd).rstrip("/") if get("path") else ""
-        scope = label(" ".join(filter(None, (folder, text(get("glob")), text(get("type"))))))
+        scope = search_scope(text(get("path")), (get("glob"), get("type")), cwd)
         return Call(call_id, tool, action, label(text(get("pattern"))), digest, scope=scope)
     questions = " ".join(text(one.get("question")) for one in tables(get("questions")))
-    candidates = chain([questions], map(get, _SUBJECT_KEYS), arguments.values())
-    subject = label(next(filter(None, map(text, candidates)), ""))
+    subject = subject_in(arguments, _SUBJECT_KEYS, [questions])
     return Call(call_id, tool, action, subject, digest, scope=label(text(get("subagent_type"))))
 
 

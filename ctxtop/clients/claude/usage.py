@@ -23,8 +23,8 @@ def read_usage(raw: Record, model: str, message: Record | None = None) -> tuple[
     """
     main = _usage(raw, raw, model)
     iterations = raw.get("iterations")
-    if not iterations or (main.prompt and type(iterations) is list and _repeats(raw, iterations)):
-        return (main,) if main.prompt or main.output else (), main.output
+    if not iterations or (main.context and type(iterations) is list and _repeats(raw, iterations)):
+        return (main,) if main.context or main.output else (), main.output
     passes = tables(iterations)
     answering = "fallback_message" if any(p.get("type") == "fallback_message" for p in passes) else None
     answerer = next((p.get("model") for p in reversed(passes) if p.get("type") == answering), None)
@@ -36,10 +36,10 @@ def read_usage(raw: Record, model: str, message: Record | None = None) -> tuple[
             own.append(_usage(one, raw, model))
         elif (other := _other_pass(one, raw, model)).output or kind in _SIDE_PASSES or _bills(one, message):
             others.append(other)
-    if own and own[-1].prompt:
-        main = replace(_summed(own, main), prompt=own[-1].prompt)
-    kept = own[-1].output if len(own) > 1 and own[-1].prompt else main.output
-    return (main, *others) if main.prompt or main.output or others else (), kept
+    if own and own[-1].context:
+        main = replace(_summed(own, main), context=own[-1].context)
+    kept = own[-1].output if len(own) > 1 and own[-1].context else main.output
+    return (main, *others) if main.context or main.output or others else (), kept
 
 
 def is_sound(raw: Record) -> bool:
@@ -187,8 +187,8 @@ def plain_usage(raw: Raw | Record, model: str) -> Usage | None:
         return None
     written, split = usage.cache_creation_input_tokens, usage.cache_creation
     hour = split.ephemeral_1h_input_tokens if split else 0
-    prompt = usage.input_tokens + usage.cache_read_input_tokens + written
-    if not prompt or (split and hour + split.ephemeral_5m_input_tokens > written):
+    context = usage.input_tokens + usage.cache_read_input_tokens + written
+    if not context or (split and hour + split.ephemeral_5m_input_tokens > written):
         return None
     if usage.iterations and usage.iterations != (_Pass(usage.output_tokens, split),):
         return None
@@ -200,7 +200,7 @@ def plain_usage(raw: Raw | Record, model: str) -> Usage | None:
         usage.cache_read_input_tokens,
         written - hour,
         hour,
-        prompt,
+        context,
         usage.speed == "fast",
         usage.inference_geo == "us",
         searches,

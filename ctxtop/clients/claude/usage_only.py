@@ -24,7 +24,8 @@ from ctxtop.clients.records import Part, Reply
 from ctxtop.clients.usage import Charge, SessionUsage, without_transcript
 from ctxtop.core import messages
 from ctxtop.core.files import open_shared
-from ctxtop.core.model import Purpose, Request, Usage, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Purpose, Request, Usage
 from ctxtop.core.pricing.table import Prices
 
 _NULL = Raw(b"null")

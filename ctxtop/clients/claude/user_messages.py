@@ -2,9 +2,9 @@
 
 import re
 
-from ctxtop.clients.fields import Record, dumped, items, label, table, text
+from ctxtop.clients.fields import Record, dumped, items, label, label_without_tags, table, text
 from ctxtop.clients.media import image_size, pdf_pages
-from ctxtop.clients.records import Part
+from ctxtop.clients.records import Part, image_part, summary_part
 from ctxtop.core.model import Category
 from ctxtop.core.paths import basename
 
@@ -13,7 +13,6 @@ _SCHEMA_TOKENS = 700
 _PDF_PAGE_TOKENS = 3_500
 
 _TAG = re.compile(r"\s*<([a-z][\w-]*)[ >]")
-_ANY_TAG = re.compile(r"</?[a-z][\w-]*(?: [^<>]{0,200})?>")
 _TAGS: dict[str, tuple[Category, str]] = {
     "task-notification": ("injected", "notification"),
     "teammate-message": ("injected", "notification"),
@@ -58,9 +57,8 @@ def user_parts(content: object, record: Record) -> list[Part]:
         elif kind == "text":
             parts += [user_text(words, record) for words in _apart(text(block.get("text")), record)]
         elif kind == "image":
-            width, height = size = image_size(block)
-            name = f"image {width}x{height}" if width else "image"
-            parts.append(Part("user", "image", "", name, b"", images=[size], opaque=not width))
+            size = image_size(block)
+            parts.append(image_part(size, opaque=not size[0]))
         elif kind == "document":
             parts.append(Part("user", "document", "", "document", b""))
             _add_document(parts[-1], block)
@@ -69,9 +67,9 @@ def user_parts(content: object, record: Record) -> list[Part]:
 
 def user_text(words: str, record: Record) -> Part:
     """Return the part for one text of a user message. Only what the user typed has the kind `prompt`."""
-    data = words.encode()
     if record.get("isCompactSummary") is True:
-        return Part("summary", "summary", "", "summary of the conversation so far", data)
+        return summary_part(words)
+    data = words.encode()
     if relayed := _RELAYED.match(words):
         return _tagged("teammate-message", words[relayed.end() :], data)
     if (opening := _TAG.match(words)) and opening[1] in _TAGS:
@@ -117,7 +115,7 @@ def _sender(record: Record) -> str:
 def _tagged(tag: str, words: str, data: bytes) -> Part:
     """Return the part for a text that the client has wrapped in one of its tags."""
     category, kind = _TAGS[tag]
-    part = Part(category, kind, tag, label(_ANY_TAG.sub(" ", words[:600])), data)
+    part = Part(category, kind, tag, label_without_tags(words), data)
     if tag == "task-notification":
         call, summary = _NOTIFIED_CALL.search(words), _NOTIFIED_SUMMARY.search(words)
         part.tool_use_id = call[1] if call else ""

@@ -17,16 +17,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ctxtop.clients.activity import Activity
-from ctxtop.clients.codex.head import head_of, thread_id
-from ctxtop.clients.codex.layout import FOLDERS, LOCKS, Tree, home_of, top_of, tree_at
-from ctxtop.clients.codex.limits import Limits
-from ctxtop.clients.codex.lines import END_BYTES, last_records, unwrap
+from ctxtop.clients.activity import Activity, period
+from ctxtop.clients.codex.layout import FOLDERS, LOCKS, Tree, account_of, home_of, top_of, tree_at
+from ctxtop.clients.codex.limits import LimitEvents
+from ctxtop.clients.codex.rollout import END_BYTES, head_of, last_records, thread_id, unwrap
 from ctxtop.clients.fields import Record, moment, text
 from ctxtop.core.model import RateLimit
 
 _RECENT_SECONDS = 300
-_PERIOD_SECONDS = 5
 _LATEST_ROLLOUTS = 32
 _ROLLOUTS_WITH_LIMITS = 3
 _EVENTS_WITH_LIMITS = 50
@@ -44,12 +42,12 @@ _last_turns: dict[str, tuple[int, Activity | None]] = {}
 """For each rollout, its size when it was last searched, and the state of its last turn then."""
 
 
-def running(places: Iterable[Path], now: float | None = None) -> dict[str, Activity]:
+def running(places: Iterable[Path]) -> dict[str, Activity]:
     """Return the activity of each running session, by session id. A place is a folder or a rollout."""
     return {
         thread: replace(activity, folder=head_of(tree.files[thread][0]).cwd)
         for tree in _trees(places)
-        for thread, activity in _running_in(tree, time.time() if now is None else now)
+        for thread, activity in _running_in(tree, time.time())
         if tree.owner_of(tree.files[thread][0]) == tree.files[thread][0]
     }
 
@@ -57,19 +55,13 @@ def running(places: Iterable[Path], now: float | None = None) -> dict[str, Activ
 def last_limits(places: Iterable[Path]) -> Iterator[RateLimit]:
     """Yield the usage limits from the ends of the rollouts that were written last."""
     for tree in _trees(places):
-        for thread in _latest(tree, _period())[:_ROLLOUTS_WITH_LIMITS]:
-            limits, path = Limits(), tree.files[thread][-1]
+        for thread in _latest(tree, period())[:_ROLLOUTS_WITH_LIMITS]:
+            limits, path = LimitEvents(), tree.files[thread][-1]
             records = islice(last_records(path, b'"used_percent"'), _EVENTS_WITH_LIMITS)
             for record in reversed(list(records)):
                 limits.note(unwrap(record)[1].get("rate_limits"), record.get("timestamp"))
             if reported := limits.reported(account_of(path)):
                 yield from reported[1]
-
-
-def account_of(path: str | Path) -> str:
-    """Return the real path of the Codex folder that holds a rollout, or "" if it lies in none."""
-    home = home_of(path)
-    return os.path.realpath(home) if home else ""
 
 
 def last_activity(path: str | Path, now: float | None = None) -> Activity:
@@ -133,12 +125,12 @@ def _running_in(tree: Tree, now: float) -> Iterator[tuple[str, Activity]]:
     locks = _lock_inodes(home / LOCKS) if home else {}
     holders = _lock_holders() if locks else None
     pids = {thread: holders[inode] for thread, inode in locks.items() if holders and inode in holders}
-    for path, pid in _open_rollouts(_period()).items():
+    for path, pid in _open_rollouts(period()).items():
         if holders is None or thread_id(path) not in locks:
             pids[thread_id(path)] = pid
     for thread in pids.keys() & tree.files.keys():
         yield thread, replace(last_activity(tree.files[thread][-1], now), pid=pids[thread] or None)
-    latest = {*_latest(tree, _period()), *islice(reversed(tree.files), _LATEST_ROLLOUTS)}
+    latest = {*_latest(tree, period()), *islice(reversed(tree.files), _LATEST_ROLLOUTS)}
     for thread in latest - pids.keys():
         if thread in tree.files and _is_recent(path := tree.files[thread][-1], now):
             would_hold_a_lock = holders is not None and (thread in locks or head_of(path).recent)
@@ -146,13 +138,8 @@ def _running_in(tree: Tree, now: float) -> Iterator[tuple[str, Activity]]:
                 yield thread, activity
 
 
-def _period() -> int:
-    """Return a number that changes every few seconds, as a cache key for the slow searches."""
-    return int(time.monotonic() // _PERIOD_SECONDS)
-
-
 @lru_cache(maxsize=16)
-def _latest(tree: Tree, period: int) -> list[str]:
+def _latest(tree: Tree, stamp: int) -> list[str]:
     def modified(thread: str) -> float:
         return _stat(tree.files[thread][-1]).st_mtime
 
@@ -207,7 +194,7 @@ def _lock_holders() -> dict[int, int] | None:
 
 
 @lru_cache(maxsize=1)
-def _open_rollouts(period: int) -> dict[str, int]:
+def _open_rollouts(stamp: int) -> dict[str, int]:
     """Return the pid of the Codex process that has each rollout open."""
     import psutil
 

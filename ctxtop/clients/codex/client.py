@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from ctxtop.clients.activity import Activity
 from ctxtop.clients.base import Environment, Files, Transcript
-from ctxtop.clients.codex import finding, head, layout
+from ctxtop.clients.codex import layout, rollout
 from ctxtop.clients.jsonl.client import JsonlClient
 from ctxtop.clients.jsonl.tail import COMPRESSED
 from ctxtop.clients.reading import Decoder
 from ctxtop.core.baseline import Baseline
 from ctxtop.core.model import RateLimit
-from ctxtop.core.paths import same_folder
+from ctxtop.core.paths import home, named_folders, same_folder
 
 if TYPE_CHECKING:
     from ctxtop.clients.advice import Advice
@@ -23,6 +23,11 @@ if TYPE_CHECKING:
     from ctxtop.clients.usage import SessionUsage
     from ctxtop.core.context import Context
     from ctxtop.core.pricing.table import Prices
+
+_OWN_NAMES = ("archived_sessions", layout.LOCKS, layout.INDEX)
+"""Any of these shows that a folder is Codex's."""
+_SHARED_NAMES = ("history.jsonl", "config.toml", "auth.json")
+"""These show it only beside a `sessions` folder, since other programs have them too."""
 
 
 class Codex(JsonlClient):
@@ -38,34 +43,42 @@ class Codex(JsonlClient):
         return ADVICE
 
     def folders(self, environ: Mapping[str, str]) -> list[str]:
-        return finding.folders(environ)
+        return named_folders(environ.get("CODEX_HOME", "")) or [os.path.join(home(environ), ".codex")]
 
     def session_folders(self, names: Collection[str]) -> Sequence[str] | None:
-        return finding.session_folders(names)
+        """Return the folders of rollouts. Codex's checkouts and plugins lie beside them, and are skipped."""
+        has_sessions = "sessions" in names and "projects" not in names
+        signs = (*_OWN_NAMES, *_SHARED_NAMES) if has_sessions else _OWN_NAMES
+        return layout.FOLDERS if any(sign in names for sign in signs) else None
 
     def owns(self, path: str) -> bool:
-        return finding.owns(path)
+        """Return whether a file is a rollout. The files in Claude Code's own places are not opened to see."""
+        folder, name = os.path.split(path)
+        elsewhere = name.startswith("agent-") or os.path.basename(os.path.dirname(folder)) == "projects"
+        return (name.startswith("rollout-") or not elsewhere) and rollout.is_rollout(path)
 
     def group_files(self, files: Files, passed_over: list[str]) -> dict[str, Files]:
-        return finding.sessions(files, passed_over)
+        return layout.sessions(files, passed_over)
 
     def ran_in(self, path: str, folder: str) -> bool:
-        return same_folder(head.head_of(path).cwd, folder)
+        return same_folder(rollout.head_of(path).cwd, folder)
 
     def remote(self, path: Path) -> str:
-        return head.head_of(path).remote
+        return rollout.head_of(path).remote
 
     def session_id(self, path: Path) -> str:
-        return head.thread_id(path)
+        return rollout.thread_id(path)
 
     def owner_of(self, path: Path) -> Path:
-        return layout.owner_of(path)
+        own = os.path.abspath(path)
+        return Path(layout.tree_around(own).owner_of(own))
 
     def is_subagent(self, path: Path) -> bool:
-        return bool(head.head_of(path).parent)
+        return bool(rollout.head_of(path).parent)
 
     def transcripts(self, path: Path) -> list[Transcript]:
-        return layout.transcripts(path)
+        own = os.path.abspath(path)
+        return layout.tree_around(own).transcripts(own)
 
     def decoder(self, transcript: Transcript, main: Decoder | None = None) -> "LineDecoder":
         from ctxtop.clients.codex.decoder import CodexDecoder
@@ -78,7 +91,7 @@ class Codex(JsonlClient):
         return record_parts(record)
 
     def diff_at(self, transcript: Transcript, offset: int, call_id: str) -> str | None:
-        from ctxtop.clients.codex.items import call_diff
+        from ctxtop.clients.codex.tools import call_diff
 
         return next(map(call_diff, self.records_at(transcript, offset)), None)
 
@@ -107,11 +120,11 @@ class Codex(JsonlClient):
     ) -> object:
         from ctxtop.clients.codex.settings import COMPACT_AT, effective_settings, profile_limits
 
-        home = layout.home_of(path)
-        if (key := (self.name, home, project, model)) not in memo:
-            limit = effective_settings(home, project).values.get(COMPACT_AT)
-            memo[key] = limit, profile_limits(home), self.baseline(project, [model], "", context)
-        return memo[key], finding.name_of(path)
+        folder = layout.home_of(path)
+        if (key := (self.name, folder, project, model)) not in memo:
+            limit = effective_settings(folder, project).values.get(COMPACT_AT)
+            memo[key] = limit, profile_limits(folder), self.baseline(project, [model], "", context)
+        return memo[key], layout.name_of(path)
 
     def running(self, places: Iterable[Path]) -> dict[str, Activity]:
         from ctxtop.clients.codex.activity import running
@@ -119,11 +132,10 @@ class Codex(JsonlClient):
         return running(places)
 
     def home_variable(self, path: Path) -> tuple[str, Path] | None:
-        home = layout.home_of(path)
-        has_run = home and any(
-            os.path.exists(home / name) for name in ("config.toml", "auth.json", layout.LOCKS)
-        )
-        return ("CODEX_HOME", home) if home and has_run else None
+        folder, signs_of_use = layout.home_of(path), ("config.toml", "auth.json", layout.LOCKS)
+        if folder and any(os.path.exists(folder / name) for name in signs_of_use):
+            return "CODEX_HOME", folder
+        return None
 
     def resume_command(self, session_id: str) -> list[str] | None:
         return ["codex", "resume", session_id]
@@ -134,6 +146,7 @@ class Codex(JsonlClient):
         return last_limits(roots)
 
     def baseline(self, project: str, models: Iterable[str], version: str, context: "Context") -> Baseline:
-        from ctxtop.clients.codex.baseline import baseline
+        from ctxtop.clients.codex.advice import baseline
 
-        return baseline(project, models, context)
+        folder = Path(self.folders(context.environ)[0]).expanduser() if context.environ else None
+        return baseline(folder, project, next(iter(models), ""))

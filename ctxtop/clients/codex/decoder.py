@@ -11,13 +11,11 @@ from msgspec.structs import replace
 from ctxtop.clients import records as r
 from ctxtop.clients.base import Transcript
 from ctxtop.clients.codex import items
-from ctxtop.clients.codex.finding import name_of
-from ctxtop.clients.codex.head import file_id, read_head, thread_id
-from ctxtop.clients.codex.limits import Limits
-from ctxtop.clients.codex.lines import unwrap
+from ctxtop.clients.codex.background import RunningCommands, SubagentCalls
+from ctxtop.clients.codex.layout import name_of
+from ctxtop.clients.codex.limits import LimitEvents
 from ctxtop.clients.codex.rewinds import Rewinds
-from ctxtop.clients.codex.running_commands import RunningCommands
-from ctxtop.clients.codex.subagent_calls import SubagentCalls
+from ctxtop.clients.codex.rollout import file_id, read_head, thread_id, unwrap
 from ctxtop.clients.codex.tools import SPAWN
 from ctxtop.clients.codex.usage import CompactionSizes, Meter
 from ctxtop.clients.fields import Record, count, count_unknown, label, table, text
@@ -39,6 +37,8 @@ Rows = Sequence[r.Row]
 
 
 class CodexDecoder:
+    """Makes the rows of one thread, from all its files in order."""
+
     def __init__(self, transcript: Transcript) -> None:
         self.project = self.branch = self.version = ""
         self.unknown: Counter[str] = Counter()
@@ -46,7 +46,7 @@ class CodexDecoder:
         self.recognised = False
         self.notices: Sequence[str] = ()
         self.meter = Meter()
-        self.limits = Limits()
+        self.limits = LimitEvents()
         self.compaction_sizes = CompactionSizes()
         self._path = transcript.path
         self._name = self._cwd = self._effort = ""

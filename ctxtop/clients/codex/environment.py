@@ -1,6 +1,5 @@
 """A Codex session's window, compaction point and usage limits, and what is known about its subagents."""
 
-import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,8 +7,8 @@ from msgspec import Struct
 from ctxtop.clients.base import MAIN, Environment
 from ctxtop.clients.codex.activity import last_activity
 from ctxtop.clients.codex.decoder import CodexDecoder
-from ctxtop.clients.codex.head import head_of, thread_id
-from ctxtop.clients.codex.layout import home_of
+from ctxtop.clients.codex.layout import account_of, home_of
+from ctxtop.clients.codex.rollout import head_of, thread_id
 from ctxtop.clients.codex.settings import COMPACT_AT, effective_settings, profile_limits
 from ctxtop.clients.codex.usage import CompactionSizes
 from ctxtop.clients.fields import count
@@ -37,7 +36,8 @@ class _CompactionLimits(Struct, frozen=True):
 
 class CodexEnvironment(Environment):
     def __init__(self, path: Path, context: Context) -> None:
-        self._thread, self._home, self._context = thread_id(path), home_of(path), context
+        self._path, self._context = path, context
+        self._thread, self._home = thread_id(path), home_of(path)
         self._limits, self._title = _CompactionLimits(), ""
 
     def refresh(self, main: Decoder) -> bool:
@@ -46,7 +46,7 @@ class CodexEnvironment(Environment):
         settings = effective_settings(self._home, main.project)
         self._limits = self._possible_limits(count(settings.values.get(COMPACT_AT)), main.compaction_sizes)
         self._title, self.notices = main.title, settings.problems
-        if reported := main.limits.reported(os.path.realpath(self._home) if self._home else ""):
+        if reported := main.limits.reported(account_of(self._path)):
             self.status = ClientStatus(reported[0], main.meter.model, None, None, reported[1])
         return before != (self._limits, self._title, self.status)
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 
-from ctxtop.clients.codex.lines import unwrap
-from ctxtop.clients.codex.messages import message_parts, summary_part, system_part
-from ctxtop.clients.codex.results import result_part
-from ctxtop.clients.codex.tools import call_part, patches_of
-from ctxtop.clients.diffs import patch_diff
+from ctxtop.clients.codex.messages import message_parts
+from ctxtop.clients.codex.rollout import unwrap
+from ctxtop.clients.codex.tools import call_part, result_part
 from ctxtop.clients.fields import Record, dumped, label, table, tables, text
-from ctxtop.clients.records import Part
+from ctxtop.clients.records import Part, summary_part, system_part
 
-# The tool of each kind of call, where the item does not name it.
 CALLS = {
     "function_call": "unknown",
     "custom_tool_call": "unknown",
@@ -19,7 +16,8 @@ CALLS = {
     "web_search_call": "web_search",
     "image_generation_call": "image_generation",
 }
-RESULTS = ("function_call_output", "custom_tool_call_output")
+"""The tool of each kind of call, where the item does not name it."""
+_RESULTS = ("function_call_output", "custom_tool_call_output")
 # These texts are not logged. The ledger shares the measured growth among them in these proportions.
 _SUMMARY_TOKENS, _WEB_RESULT_TOKENS, _ENCRYPTED_MESSAGE_TOKENS = 2_500, 4_000, 200
 
@@ -38,7 +36,7 @@ def record_parts(record: Record) -> list[Part]:
 def item_parts(item: Record, metadata: Record, cwd: str) -> list[Part] | None:
     """Return an item's parts, or None if its type is unknown."""
     kind = text(item.get("type"))
-    if kind in RESULTS:
+    if kind in _RESULTS:
         return [result_part(item, metadata)]
     if kind in CALLS:
         return call_parts(item, cwd)[0]
@@ -93,12 +91,6 @@ def history_parts(compacted: Record, cwd: str) -> tuple[list[Part], list[list[Pa
         words = text(compacted.get("message"))
         fresh.append(summary_part(words) if words else _encrypted_summary())
     return fresh, typed
-
-
-def call_diff(record: Record) -> str | None:
-    """Return the patches that a record's call applies, as a unified diff."""
-    item = unwrap(record)[1]
-    return "\n".join(map(patch_diff, patches_of(item, text(item.get("name"))))) or None
 
 
 def is_typed(parts: Sequence[Part]) -> bool:

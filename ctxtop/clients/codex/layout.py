@@ -1,4 +1,7 @@
-"""Which rollouts make up a thread and a session. Related threads can lie in any day's folder."""
+"""Codex's folder: which rollouts make up a thread and a session, and what each thread is called.
+
+Related threads can lie in any day's folder.
+"""
 
 import os
 import time
@@ -9,13 +12,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ctxtop.clients.base import MAIN, Transcript
-from ctxtop.clients.codex.head import file_id, head_of, thread_id
+from ctxtop.clients.base import MAIN, Files, Transcript
+from ctxtop.clients.codex.rollout import file_id, head_of, is_rollout, records_with, thread_id, unwrap
+from ctxtop.clients.fields import count, label, table, text
 from ctxtop.clients.jsonl.tail import COMPRESSED, text_size
 from ctxtop.core.model import Piece
 
 FOLDERS = ("sessions", "archived_sessions")
 LOCKS = "thread-writer-locks"
+INDEX = "session_index.jsonl"
 _COARSEST_CLOCK_SECONDS = 3
 # A scan asks once for each session, so a tree of many folders is looked over only so often.
 _MANY_FOLDERS, _TRUSTED_SECONDS = 40, 1.0
@@ -137,19 +142,20 @@ def home_of(path: str | Path) -> Path | None:
     return Path(home) if name in FOLDERS else None
 
 
+def account_of(path: str | Path) -> str:
+    """Return the real path of the Codex folder that holds a rollout, or "" if it lies in none."""
+    home = home_of(path)
+    return os.path.realpath(home) if home else ""
+
+
 def tree_at(top: str) -> Tree:
     home, name = os.path.split(top)
     return _tree(tuple(os.path.join(home, one) for one in FOLDERS) if name in FOLDERS else (top,))
 
 
-def transcripts(path: Path) -> list[Transcript]:
-    own = os.path.abspath(path)
-    return tree_at(top_of(own)).refreshed(own).transcripts(own)
-
-
-def owner_of(path: Path) -> Path:
-    own = os.path.abspath(path)
-    return Path(tree_at(top_of(own)).refreshed(own).owner_of(own))
+def tree_around(path: str) -> Tree:
+    """Return the tree that a rollout lies in, brought up to date."""
+    return tree_at(top_of(path)).refreshed(path)
 
 
 _tree = lru_cache(maxsize=256)(Tree)
@@ -157,3 +163,49 @@ _tree = lru_cache(maxsize=256)(Tree)
 
 def _is_date(name: str) -> bool:
     return len(name) in (2, 4) and name.isdecimal()
+
+
+def sessions(files: Files, passed_over: list[str]) -> dict[str, Files]:
+    """Group rollouts by the path of their session's first file, which comes first in each group."""
+    given = dict(files)
+    trees: dict[str, Tree] = {}
+    groups: dict[str, Files] = {}
+    for path, stat in files:
+        if not stat.st_size:
+            continue  # until it has a first line, it may as well be a subagent's
+        if path.endswith(COMPRESSED) and os.path.exists(path.removesuffix(".zst")):
+            continue  # Codex goes on with the plain file
+        if is_rollout(path):
+            if (folder := os.path.dirname(path)) not in trees:
+                trees[folder] = tree_around(path)
+            main = trees[folder].owner_of(path)
+            group = groups.setdefault(main if main in given else path, [])
+            group.insert(0 if path == main else len(group), (path, stat))
+        elif path.endswith((".jsonl", COMPRESSED)):
+            passed_over.append(f"{path}: cannot be read, or is no rollout in UTF-8")
+    return {main: group for main, group in groups.items() if len(group) > 1 or not _is_unused_import(main)}
+
+
+def name_of(path: Path) -> str:
+    """Return the name that the user or Codex gave the thread, or an empty text."""
+    if (folder := home_of(path)) is None:
+        return ""
+    try:
+        status = os.stat(folder / INDEX)
+    except OSError:
+        return ""
+    return _names(folder / INDEX, status.st_mtime_ns, status.st_size).get(thread_id(path), "")
+
+
+@lru_cache(maxsize=4)
+def _names(index: Path, modified: int, size: int) -> dict[str, str]:
+    return {text(entry.get("id")): label(text(entry.get("thread_name"))) for entry in records_with(index)}
+
+
+def _is_unused_import(path: str) -> bool:
+    """Return whether a rollout is a copy of another client's session that has made no request of its own."""
+    if not head_of(path).is_import:
+        return False
+    payloads = (unwrap(record)[1] for record in records_with(path, b'"input_tokens"'))
+    usages = (one.get("usage") or table(one.get("info")).get("last_token_usage") for one in payloads)
+    return not any(count(table(usage).get("input_tokens")) for usage in usages)

@@ -15,7 +15,7 @@ _DRIFT_SECONDS = 120
 """Codex reports the time of one reset a little differently in each request."""
 
 
-class Limits:
+class LimitEvents:
     """The `rate_limits` of one rollout's events, each with the event's timestamp."""
 
     def __init__(self) -> None:
@@ -33,7 +33,7 @@ class Limits:
                 self._used = used
                 self._changes.append(self._latest)
 
-    def reported(self, account: str = "") -> tuple[float, tuple[RateLimit, ...]] | None:
+    def reported(self, account: str) -> tuple[float, tuple[RateLimit, ...]] | None:
         """Return the time of the last report, and its limits with their changes since they were reset."""
         if self._latest is None or (at := moment(self._latest[1])) is None:
             return None

@@ -3,14 +3,14 @@
 import re
 
 from ctxtop.clients import fingerprint
-from ctxtop.clients.fields import Record, label, table, tables, text, texts
+from ctxtop.clients.fields import Record, label, label_without_tags, table, tables, text, texts
 from ctxtop.clients.media import image_size_at
-from ctxtop.clients.records import Part
+from ctxtop.clients.records import Part, image_part, summary_part, system_part
 from ctxtop.core.model import Category
 from ctxtop.core.paths import resolve, within
 
 _TAG = re.compile(r"\s*</?([a-z][\w-]{0,60})[ >]")
-_ANY_TAG = re.compile(r"</?[a-z][\w-]*(?: [^<>]{0,200})?>")
+
 # What the client sends in the user's name. Any other tag there was typed.
 _USER_TAGS: dict[str, tuple[Category, str]] = {
     "environment_context": ("injected", "reminder"),
@@ -42,9 +42,7 @@ def message_parts(item: Record, cwd: str) -> list[Part]:
     parts = []
     for at, block in enumerate(blocks):
         if block.get("type") == "input_image":
-            width, height = size = image_in(block)
-            name = f"image {width}x{height}" if width else "image"
-            parts.append(Part("user", "image", "", name, b"", images=[size], opaque=True))
+            parts.append(image_part(image_size_at(text(block.get("image_url"))), opaque=True))
         elif words := text(block.get("text")):
             origin = origins[at] if len(origins) == len(blocks) else ""
             if role == "assistant":
@@ -58,24 +56,9 @@ def message_parts(item: Record, cwd: str) -> list[Part]:
     return parts
 
 
-def image_in(block: Record) -> tuple[int, int]:
-    return image_size_at(text(block.get("image_url")))
-
-
 def typed_text(prompt: str) -> str:
     """Remove the open files and the selection that an editor puts ahead of what was typed."""
     return prompt.rpartition(_REQUEST_HEADING)[2].strip() or prompt
-
-
-def system_part(words: str) -> Part:
-    return Part("system", "system", "", "system prompt", words.encode())
-
-
-def summary_part(words: str) -> Part:
-    """Return the part of a summary. One with no words is encrypted, and only usage can size it."""
-    return Part(
-        "summary", "summary", "", "summary of the conversation so far", words.encode(), opaque=not words
-    )
 
 
 def _from_user(words: str, origin: str, cwd: str) -> Part:
@@ -92,7 +75,7 @@ def _from_user(words: str, origin: str, cwd: str) -> Part:
         return Part("memory", "skill", name, name or "skill", data)
     if tag in _USER_TAGS:
         category, kind = _USER_TAGS[tag]
-        gist = _title(tag) if kind == "reminder" else label(_ANY_TAG.sub(" ", words[:600]))
+        gist = _title(tag) if kind == "reminder" else label_without_tags(words)
         return Part(category, kind, tag, gist or _title(tag), data)
     if origin and origin != "unknown" and not origin.startswith("user."):
         return Part("injected", "reminder", label(origin), label(words), data)

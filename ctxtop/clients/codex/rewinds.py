@@ -8,9 +8,12 @@ from typing import Literal
 
 
 class Rewinds:
+    """The row that the next row follows, and the places to which the user can go back."""
+
     def __init__(self) -> None:
         self._root = self._tip = self._turn_place = ""
         self._moved = False
+        """Whether `_tip` has gone back, so that the next row must name its parent."""
         self._files: dict[str, tuple[int, list[tuple[int, str]]]] = {}
         """Each file's offset, with the offset and place of each of its turns and of its end, by file id."""
         self._turns: list[tuple[int, str]] = []
@@ -22,7 +25,8 @@ class Rewinds:
         self._root = self._root or uuid
         if self._tip and not is_sent:
             return False
-        self._before, self._tip, moved, self._moved = self._tip, uuid, self._moved, False
+        self._before, self._tip = self._tip, uuid
+        moved, self._moved = self._moved, False
         return self._before if moved else False
 
     def start_file(self, id: str, offset: int) -> None:

@@ -1,19 +1,20 @@
-"""What a tool call does. Reads and searches are shell commands, and edits are patches."""
+"""Turns tool calls and their results into parts. Reads and searches are shell commands; edits are patches."""
 
 import re
 import shlex
 import sys
-from itertools import chain
 from zlib import crc32
 
 import orjson
 from msgspec.structs import replace
 
-from ctxtop import shell
 from ctxtop.clients import fingerprint
+from ctxtop.clients.codex.rollout import unwrap
 from ctxtop.clients.codex.script import calls_in
-from ctxtop.clients.diffs import PATCH_OPENS, patch_size, patched_files
-from ctxtop.clients.fields import Record, dumped, label, table, tables, text, texts
+from ctxtop.clients.diffs import PATCH_OPENS, patch_diff, patch_size, patched_files
+from ctxtop.clients.fields import Record, count, dumped, label, table, tables, text, texts
+from ctxtop.clients.media import image_size_at
+from ctxtop.clients.parts import bounded_name, shell_call, subject_in
 from ctxtop.clients.records import Part
 from ctxtop.core.model import Action, Call
 from ctxtop.core.paths import resolve, within
@@ -23,8 +24,14 @@ _SHELLS = frozenset({"exec_command", "shell_command", "shell", "local_shell", "c
 _ACTIONS: dict[str, Action] = {SPAWN: "agent", "tool_search": "tool_search", "grep_files": "search"}
 _PROCESS_KEYS = {"write_stdin": "session_id", "wait": "cell_id"}
 _SUBJECT_KEYS = ("task_name", "query", "url", "pattern", "path", "message", "explanation", "objective")
-_WINDOWS_FOLDER = re.compile(r"[A-Za-z]:[\\/]")
-_MAX_NAME_CHARS = 128
+
+_BYTES_PER_TOKEN = 4  # Codex counts tokens in this way
+_LIMIT_TOKENS = 12_000
+_HEADINGS = (b"Chunk ID: ", b"Command: ", b"Script ", b"Exit code: ", b"Wall time")
+_TIMED, _HEADING_ENDS = b"Wall time", b"\nOutput:\n"
+_EXIT_CODE = re.compile(rb'(?:exited with code |Exit code: |"exit_code": ?)(-?\d{1,10})')
+_REFUSALS = re.compile(rb"\w+ (?:verification )?failed|failed to parse|aborted by user|collab spawn failed")
+_EDGE_BYTES = 200
 
 
 def call_part(item: Record, tool: str, cwd: str) -> tuple[Part, str]:
@@ -35,7 +42,7 @@ def call_part(item: Record, tool: str, cwd: str) -> tuple[Part, str]:
     call_id = text(item.get("call_id")) or text(item.get("id")) or f"unnamed-{crc32(written.encode()):08x}"
     inner = _inner_calls(tool, written, arguments)
     # A script that calls one tool, however often, is a call of that tool.
-    tool = sys.intern((inner[0][0] if len({name for name, _ in inner}) == 1 else tool)[:_MAX_NAME_CHARS])
+    tool = bounded_name(inner[0][0] if len({name for name, _ in inner}) == 1 else tool)
     commands, patches = _commands_and_patches(inner)
     changes = [(verb, resolve(path, cwd)) for patch in patches for verb, path in patched_files(patch)]
     paths = tuple(dict.fromkeys(sys.intern(path) for _, path in changes))
@@ -60,8 +67,11 @@ def call_part(item: Record, tool: str, cwd: str) -> tuple[Part, str]:
     return part, process
 
 
-def patches_of(item: Record, tool: str) -> list[str]:
-    return _commands_and_patches(_inner_calls(tool, *_input(item)))[1]
+def call_diff(record: Record) -> str | None:
+    """Return the patches that a record's call applies, as a unified diff."""
+    _, item = unwrap(record)
+    _, patches = _commands_and_patches(_inner_calls(text(item.get("name")), *_input(item)))
+    return "\n".join(map(patch_diff, patches)) or None
 
 
 def _inner_calls(tool: str, written: str, arguments: Record) -> list[tuple[str, Record]]:
@@ -106,21 +116,18 @@ def _shell_call(
     line, folder = runs[0]
     if len(runs) > 1:
         line = "\n".join(f"cd {shlex.quote(where)}\n{command}" for command, where in runs)
-    does = shell.describe(line, folder, powershell=bool(_WINDOWS_FOLDER.match(folder)))
-    if patched:
-        does = replace(does, writes=(*patched, *does.writes))
-    subject = label("; ".join(command for command, _ in runs[:8]))
-    digest = hash((folder, line, patched))
-    return Call(call_id, tool, does.action, subject, digest, does.paths, does.ranged, does)
+    call = shell_call(call_id, tool, hash((folder, line, patched)), line, folder)
+    if patched and call.shell:
+        call = replace(call, shell=replace(call.shell, writes=(*patched, *call.shell.writes)))
+    return replace(call, subject=label("; ".join(command for command, _ in runs[:8])))
 
 
 def _other_call(call_id: str, tool: str, name: str, arguments: Record, digest: int) -> Call:
     """Describe any other call. `name` is the tool itself, or the first tool that its script calls."""
     questions = (question.get("question") for question in tables(arguments.get("questions")))
-    candidates = chain(questions, map(arguments.get, _SUBJECT_KEYS), arguments.values())
-    subject = label(next(filter(None, map(text, candidates)), ""))
+    subject = subject_in(arguments, _SUBJECT_KEYS, questions)
     if name.startswith("mcp__"):
-        return Call(call_id, sys.intern(name[:_MAX_NAME_CHARS]), "mcp", subject, digest)
+        return Call(call_id, bounded_name(name), "mcp", subject, digest)
     subject = subject if name == tool else label(f"{name} {subject}")
     scope = label(text(arguments.get("agent_type")))
     return Call(call_id, tool, _ACTIONS.get(name, "other"), subject, digest, scope=scope)
@@ -128,3 +135,48 @@ def _other_call(call_id: str, tool: str, name: str, arguments: Record, digest: i
 
 def _added(patch: str) -> bytes:
     return "\n".join(line[1:] for line in patch.split("\n") if line.startswith("+")).encode()
+
+
+def result_part(item: Record, metadata: Record) -> Part:
+    """Return a tool's output as the model was sent it: with Codex's heading, and after Codex has cut it."""
+    output = item.get("output")
+    if type(output) is dict:
+        output = output.get("content", output.get("body", dumped(output).decode()))
+    part = Part("tool_result", "result", "", "", b"", tool_use_id=text(item.get("call_id")))
+    blocks = tables(output)
+    pieces = [text(block.get("text")) for block in blocks] if blocks else [text(output)]
+    limit = count(metadata.get("fallback_token_limit_override")) or _LIMIT_TOKENS
+    part.text = data = _as_sent(pieces, limit * _BYTES_PER_TOKEN)
+    urls = (text(block.get("image_url")) for block in blocks if block.get("type") == "input_image")
+    part.images = [image_size_at(url) for url in urls]
+    part.opaque = bool(part.images) or any("encrypted_content" in block for block in blocks)
+    if data.startswith(_HEADINGS):
+        end = data.find(_HEADING_ENDS, max(0, data.find(_TIMED)))
+        part.header = end + len(_HEADING_ENDS) if end >= 0 else 0
+        part.exit_code = _exit_code(data[: part.header])
+        part.failed = bool(part.exit_code) or data.startswith(b"Script failed", 0, part.header)
+    elif data.startswith(b'{"output":'):
+        part.exit_code = _exit_code(data[-_EDGE_BYTES:])
+        part.failed = bool(part.exit_code)
+    else:
+        part.failed = bool(_REFUSALS.match(data)) or table(item.get("output")).get("success") is False
+    return part
+
+
+def _exit_code(wrapper: bytes) -> int | None:
+    return int(found[1]) if (found := _EXIT_CODE.search(wrapper)) else None
+
+
+def _as_sent(pieces: list[str], room: int) -> bytes:
+    """Cut output as Codex does: the piece that passes the limit loses its middle, and the rest go."""
+    sent = []
+    for piece in pieces:
+        data = piece.encode()
+        if len(data) > room:
+            cut = -(-(len(data) - room) // _BYTES_PER_TOKEN)
+            head, tail = data[: room // 2], data[len(data) - (room - room // 2) :]
+            sent += [head, f"…{cut} tokens truncated…".encode(), tail]
+            break
+        room -= len(data)
+        sent.append(data if not sent or sent[-1][-1:] in b"\n" else b"\n" + data)
+    return b"".join(sent)

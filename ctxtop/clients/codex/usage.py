@@ -7,8 +7,7 @@ its parent. Newer ones add one `token_usage_record` for each request, and still 
 import sys
 from pathlib import Path
 
-from ctxtop.clients.codex.head import RolloutHead, read_head
-from ctxtop.clients.codex.lines import records_with, unwrap
+from ctxtop.clients.codex.rollout import RolloutHead, read_head, records_with, unwrap
 from ctxtop.clients.fields import Record, count, label, moment, table, text
 from ctxtop.clients.reading import Replaced
 from ctxtop.clients.records import Reply
@@ -138,7 +137,7 @@ class Meter:
             cache_read=read,
             write_5m=written,
             write_1h=0,
-            prompt=context,
+            context=context,
             fast=self._tier in _FAST_TIERS,
             flex=self._tier == "flex",
             web_searches=self._web_searches,
@@ -176,7 +175,7 @@ class CompactionSizes:
     def note_request(self, reply: Reply) -> None:
         if reply.model == self._model:  # a change to a model with a smaller window can compact too
             self.compacted = max(self.compacted, self._before_compaction)
-        self._passed_earlier, self._latest = self.passed, reply.prompt or 0
+        self._passed_earlier, self._latest = self.passed, reply.context or 0
         self._before_compaction, self._model = 0, reply.model
 
     def note_compaction(self, automatic: bool) -> None:

@@ -10,15 +10,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from ctxtop.clients.base import (
-    Client,
-    Files,
-    LineFinder,
-    Problems,
-    SessionFile,
-    Transcript,
-    Watched,
-)
+from ctxtop.clients.base import Client, Files, LineFinder, Problems, SessionFile, Transcript, Watched
 from ctxtop.clients.fields import Record, moment, table
 from ctxtop.clients.jsonl.tail import COMPRESSED, MAX_LINE_BYTES, open_transcript
 from ctxtop.clients.reading import Decoder, Reader

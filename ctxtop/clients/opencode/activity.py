@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxtop.clients.activity import Activity
+from ctxtop.clients.activity import Activity, period
 from ctxtop.clients.opencode.database import Database, SessionRow, millis, open_database
 from ctxtop.clients.opencode.messages import message_keys, read_message
 from ctxtop.core.paths import same_folder
@@ -21,7 +21,6 @@ from ctxtop.core.paths import same_folder
 _MAX_BUSY_SECONDS = 86_400
 _MAX_IDLE_SECONDS = 1_800
 """An idle session is taken to be open for this long."""
-_PROCESS_LOOK_SECONDS = 5
 _CLOCK_SLACK_SECONDS = 2
 _MAX_ANSWER_DELAY_SECONDS = 60
 """1.x stores nothing between a prompt and the start of its reply."""
@@ -35,8 +34,9 @@ class _ClientProcess(Struct, frozen=True):
     folder: str | None
 
 
-def running(database: Path, now: float | None = None) -> dict[str, Activity]:
-    now = time.time() if now is None else now
+def running(database: Path) -> dict[str, Activity]:
+    """Return the activity of each running session of a database, by session id."""
+    now = time.time()
     recent = {
         id: (activity, changed)
         for id, activity, changed in _recent_sessions(database, _files_stamp(database))
@@ -64,9 +64,8 @@ def activity_of(database: Database, session: SessionRow) -> Activity:
         is_busy = any(millis(time) for (time,) in database.rows(query, session.id))
     else:
         is_answering = reply is not None and (not reply.finished or (reply.goes_on and not reply.error))
-        is_busy = is_answering or (
-            latest[0].role == "user" and _age(latest[0].created) < _MAX_ANSWER_DELAY_SECONDS
-        )
+        is_new = _seconds_since(latest[0].created) < _MAX_ANSWER_DELAY_SECONDS
+        is_busy = is_answering or (latest[0].role == "user" and is_new)
     if not is_busy:
         return Activity("waiting", "prompt", session.updated / 1000, session.directory)
     for item in reply.items if reply and not reply.finished else ():
@@ -74,14 +73,15 @@ def activity_of(database: Database, session: SessionRow) -> Activity:
             if item.tool.name == "question":
                 return Activity("waiting", "question", item.time / 1000, session.directory)
             # A wait for permission is not stored. On 1.x a command gets its metadata when it really starts.
-            if item.tool.name == "bash" and not item.tool.metadata and _age(item.time) > _CLOCK_SLACK_SECONDS:
+            has_not_started = item.tool.name == "bash" and not item.tool.metadata
+            if has_not_started and _seconds_since(item.time) > _CLOCK_SLACK_SECONDS:
                 return Activity("waiting", "permission", item.time / 1000, session.directory)
     return Activity("live", folder=session.directory)
 
 
 def _files_stamp(database: Path) -> tuple[tuple[int, int], ...]:
     """Return a value that changes with every write. It also expires, since a commit shows after its write."""
-    stamps = [(_period(), 0)]
+    stamps = [(period(), 0)]
     for path in (database, f"{database}-wal"):
         with suppress(OSError):
             status = os.stat(path)
@@ -99,14 +99,14 @@ def _recent_sessions(path: Path, stamp: object) -> list[tuple[str, Activity, flo
     return []
 
 
-def _age(millis: int) -> float:
-    return time.time() - millis / 1000
+def _seconds_since(stored_time: int) -> float:
+    return time.time() - stored_time / 1000
 
 
 def _clients_of(database: Path) -> list[_ClientProcess]:
     """Return the opencode processes that have the database open, or all if the system cannot tell."""
     holders = _lock_holders(database)
-    return _client_processes(holders, _period()) if holders != () else []
+    return _client_processes(holders, period()) if holders != () else []
 
 
 def _lock_holders(database: Path) -> tuple[int, ...] | None:
@@ -120,7 +120,7 @@ def _lock_holders(database: Path) -> tuple[int, ...] | None:
 
 
 @lru_cache(maxsize=8)
-def _client_processes(pids: tuple[int, ...] | None, period: int) -> list[_ClientProcess]:
+def _client_processes(pids: tuple[int, ...] | None, stamp: int) -> list[_ClientProcess]:
     import psutil
 
     found = []
@@ -130,8 +130,3 @@ def _client_processes(pids: tuple[int, ...] | None, period: int) -> list[_Client
                 folder = process.as_dict(["cwd"])["cwd"]  # None if the system refuses to say
                 found.append(_ClientProcess(pid, process.create_time(), folder))
     return found
-
-
-def _period() -> int:
-    """Return a number that changes when it is time to look again."""
-    return int(time.monotonic() // _PROCESS_LOOK_SECONDS)

@@ -6,10 +6,10 @@ from pathlib import Path
 import orjson
 from msgspec import Struct, convert, to_builtins
 
-from ctxtop.clients.advice import Advice, Directions, Item
+from ctxtop.clients.advice import NEAREST_WITH_AGENTS_MD, Advice, Directions, Item
 from ctxtop.clients.fields import count, table
 from ctxtop.clients.opencode import settings
-from ctxtop.clients.opencode.environment import is_v2
+from ctxtop.clients.opencode.database import is_v2
 from ctxtop.clients.opencode.parts import ACTIONS, OTHER_TOOLS
 from ctxtop.clients.opencode.settings import ModelLimits, OpencodeSettings
 from ctxtop.clients.settings_files import read_text
@@ -24,13 +24,10 @@ _CHEAPER_MODELS = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-6.1-terra"}
 """Other providers spell these names in their own ways, so ctxtop proposes no model for them."""
 _SUBAGENTS = ("general", "explore")
 _USUAL_OUTPUT_LIMIT = 32_000
-_NEAREST = {
+_NEAREST = NEAREST_WITH_AGENTS_MD | {
     "age-out": 'The nearest is `"compaction": {"prune": true}`, with which 1.x clears old tool output.',
     "bash-cap": f"The nearest is `tool_output.max_bytes` in {_FILE}, which also cuts failures.",
     "result-cap": f"The nearest is `tool_output.max_bytes` in {_FILE}, which does not cut reads.",
-    "ranged-read": "Ask in AGENTS.md to search a large file and then read a range.",
-    "read-dedup": "Ask in AGENTS.md not to read again a file that has not changed.",
-    "supersede": "Give loops of tests to a subagent, whose context is its own.",
     "trim-startup": "Move sections of AGENTS.md behind links, and turn off MCP servers that you never use.",
 }
 
@@ -116,10 +113,6 @@ def _cheaper_model(model: str) -> str:
     return f"{provider}/{_CHEAPER_MODELS[provider]}" if provider in _CHEAPER_MODELS else ""
 
 
-def _item_of(block: Block) -> Item | None:
-    return Item("skill", block.name) if block.kind == "skill_listing" else None
-
-
 def _items_used(block: Block) -> Iterator[Item]:
     if block.kind == "skill":
         yield Item("skill", block.name)
@@ -135,7 +128,6 @@ ADVICE = Advice(
     rewind="/undo",
     todo_tools=frozenset({"todowrite"}),
     public_names=frozenset({*ACTIONS, *OTHER_TOOLS, "system", "synthetic"}),
-    item_of=_item_of,
     items_used=_items_used,
     by_hand=_by_hand,
 )

@@ -177,6 +177,10 @@ def parsed_value(data: object) -> object:
         return found.records[0] if found.records and not found.lost else None
 
 
+def is_v2(version: str) -> bool:
+    return not version.startswith(("0.", "1."))
+
+
 def millis(value: object) -> int:
     """Return a time from the database, or 0 if it is not a plausible one."""
     return int(value) if isinstance(value, int | float) and 10**11 < value < 10**13 else 0

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from ctxtop.clients.base import MAIN, Environment
 from ctxtop.clients.opencode import settings
 from ctxtop.clients.opencode.activity import activity_of
-from ctxtop.clients.opencode.database import open_database
-from ctxtop.clients.opencode.parts import instruction_file
+from ctxtop.clients.opencode.database import is_v2, open_database
 from ctxtop.clients.opencode.settings import ModelLimits, OpencodeSettings
+from ctxtop.clients.parts import instruction_part
 from ctxtop.clients.reading import Decoder
 from ctxtop.clients.records import AgentNote, Evidence, Part
 from ctxtop.clients.settings_files import read_text
@@ -85,8 +85,4 @@ class OpencodeEnvironment(Environment):
                 break
         own = settings.config_folder(self._context.environ) / "AGENTS.md"
         texts = {own: read_text(own), **texts}
-        return [instruction_file(str(file), words, self._project) for file, words in texts.items() if words]
-
-
-def is_v2(version: str) -> bool:
-    return not version.startswith(("0.", "1."))
+        return [instruction_part(str(file), words, self._project) for file, words in texts.items() if words]

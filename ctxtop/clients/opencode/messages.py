@@ -8,7 +8,7 @@ from ctxtop.clients.fields import Record, count, label, table, tables, text
 from ctxtop.clients.opencode.database import Database, SessionRow, millis, parsed, parsed_value
 from ctxtop.core.model import Usage
 
-ItemKind = Literal["typed", "inserted", "skill", "shell", "file", "text", "reasoning", "tool"]
+_MessageItemKind = Literal["typed", "inserted", "skill", "shell", "file", "text", "reasoning", "tool"]
 
 _V1_UNSENT_PARTS = ("step-start", "snapshot", "patch", "agent", "retry", "subtask")
 _V2_UNSENT_TYPES = ("idle", "model-switched", "agent-switched", "location-switched")
@@ -22,6 +22,8 @@ class MessageKey(Struct, frozen=True):
 
 
 class ToolUse(Struct):
+    """A tool's call together with its result."""
+
     id: str
     name: str
     input: Record
@@ -39,7 +41,7 @@ class ToolUse(Struct):
 class MessageItem(Struct):
     """A piece of a message. `inserted` is text that opencode sent in the user's name."""
 
-    kind: ItemKind
+    kind: _MessageItemKind
     text: str = ""
     """The text, or the data URL of a file."""
     name: str = ""
@@ -50,6 +52,8 @@ class MessageItem(Struct):
 
 
 class StoredMessage(Struct):
+    """One message with its items and its usage."""
+
     id: str
     role: str
     """It is `user`, `assistant`, `compaction`, `unsent`, `damaged`, or a type that is not known."""
@@ -84,9 +88,8 @@ def message_keys(database: Database, session: SessionRow, last: int = -1) -> lis
         timed = {id: (millis(time), MessageKey(text(id), True)) for id, time in reversed(rows)}
     if session.in_v2:
         latest = 0
-        for id, time in reversed(
-            database.rows(query.format("session_message", "seq DESC"), session.id, last)
-        ):
+        rows = database.rows(query.format("session_message", "seq DESC"), session.id, last)
+        for id, time in reversed(rows):
             latest = max(latest, millis(time))
             timed.setdefault(id, (latest, MessageKey(text(id), False)))
     return [key for _, key in sorted(timed.values(), key=lambda pair: pair[0])]
@@ -148,9 +151,8 @@ def instruction_values(database: Database, session: SessionRow) -> Record:
     if not database.tables >= {"instruction_state", "instruction_blob"}:
         return {}
     values = {}
-    for (hashes,) in database.rows(
-        "SELECT initial_values FROM instruction_state WHERE session_id = ?", session.id
-    ):
+    query = "SELECT initial_values FROM instruction_state WHERE session_id = ?"
+    for (hashes,) in database.rows(query, session.id):
         for key, digest in parsed(hashes).items():
             for (value,) in database.rows("SELECT value FROM instruction_blob WHERE hash = ?", text(digest)):
                 values[key] = parsed_value(value)
@@ -302,7 +304,7 @@ def _model_name(provider: object, model: object) -> str:
 def _add_usage(message: StoredMessage, holder: Record, v1_version: str = "") -> None:
     tokens = table(holder.get("tokens"))
     usage = _usage(message.model, tokens, holder.get("cost"), v1_version)
-    if usage.prompt or usage.output:
+    if usage.context or usage.output:
         message.usages.append(usage)
         message.reasoning_tokens.append(count(tokens.get("reasoning")))
 
@@ -310,11 +312,8 @@ def _add_usage(message: StoredMessage, holder: Record, v1_version: str = "") -> 
 def _usage(model: str, tokens: Record, cost: object, v1_version: str = "") -> Usage:
     cache = table(tokens.get("cache"))
     fresh, read, written = count(tokens.get("input")), count(cache.get("read")), count(cache.get("write"))
-    context, output, reasoning = (
-        fresh + read + written,
-        count(tokens.get("output")),
-        count(tokens.get("reasoning")),
-    )
+    output, reasoning = count(tokens.get("output")), count(tokens.get("reasoning"))
+    context = fresh + read + written
     # Early clients count reasoning within the output, and later ones beside it. The total tells which.
     if (total := count(tokens.get("total"))) >= context + output:
         output = total - context

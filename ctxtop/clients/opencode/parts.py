@@ -2,16 +2,22 @@
 
 import re
 import sys
-from itertools import chain
 
 from msgspec.structs import replace
 
-from ctxtop import shell
-from ctxtop.clients import diffs, fingerprint
+from ctxtop.clients import diffs
 from ctxtop.clients.fields import Record, count, dumped, input_text, label, tables, text
 from ctxtop.clients.media import image_size_at
 from ctxtop.clients.opencode.messages import MessageItem, StoredMessage, ToolUse
-from ctxtop.clients.records import Part
+from ctxtop.clients.parts import (
+    bounded_name,
+    call_part,
+    instruction_part,
+    search_scope,
+    shell_call,
+    subject_in,
+)
+from ctxtop.clients.records import Part, image_part, summary_part
 from ctxtop.core.model import Action, Call
 from ctxtop.core.paths import resolve, within
 
@@ -29,10 +35,8 @@ OTHER_TOOLS = frozenset({
     "execute", "invalid", "plan_enter", "plan_exit", "list_mcp_resources", "read_mcp_resource",
 })  # fmt: skip
 _SUBJECT_KEYS = ("description", "name", "id", "query", "url", "path", "prompt")
-_WINDOWS_FOLDER = re.compile(r"[A-Za-z]:[\\/]")
 _FILE_WRAPPER = re.compile(rb"<path>[^\n]*\n(?:<type>[^\n]*\n)?<content>\n?|Read file [^\n]*\n")
 _SUBAGENT_NOTE = "You are a subagent spawned by another session."
-_MAX_NAME_CHARS = 128
 _ROLE_TOKENS = 4
 
 
@@ -40,7 +44,7 @@ def item_part(message: StoredMessage, item: MessageItem, cwd: str) -> Part | Non
     """Return what an item puts into the context. For a tool that is its call, without the result."""
     data, name = item.text.encode(), label(item.name)
     if item.tool:
-        return _call_part(item.tool, cwd)
+        return call_part(_describe(item.tool, cwd), item.tool.input)
     if item.kind == "reasoning":
         # A provider may be sent a signature in place of the text, or the text may be a summary.
         return Part("thinking", "thinking", "", label(item.text) or "thinking", data, opaque=not data)
@@ -49,7 +53,7 @@ def item_part(message: StoredMessage, item: MessageItem, cwd: str) -> Part | Non
     if not data:
         return None
     if message.role == "compaction":
-        return Part("summary", "summary", "", "summary of the conversation so far", data)
+        return summary_part(item.text)
     if item.kind == "text":
         return Part("reply", "reply", "", label(item.text), data)
     if item.kind == "skill":
@@ -77,17 +81,11 @@ def result_part(tool: ToolUse) -> Part:
 def instruction_parts(values: Record, cwd: str) -> list[Part]:
     """Return the instruction files and the skills that 2.x lists in its system prompt."""
     files = tables(values.get("core/instructions"))
-    parts = [instruction_file(text(file.get("path")), text(file.get("content")), cwd) for file in files]
+    parts = [instruction_part(text(file.get("path")), text(file.get("content")), cwd) for file in files]
     for skill in tables(values.get("core/skill-guidance")):
         name = label(text(skill.get("id")))
         parts.append(Part("injected", "skill_listing", name, f"skill {name}", input_text(skill)))
     return parts
-
-
-def instruction_file(path: str, content: str, cwd: str) -> Part:
-    path = resolve(path, cwd)
-    summary = fingerprint.of_instructions(content)
-    return Part("memory", "instructions", path, label(within(path, cwd)), content.encode(), content=summary)
 
 
 def tool_diff(tool: ToolUse) -> str | None:
@@ -105,20 +103,8 @@ def subagent_of(tool: ToolUse) -> str:
 def _file_part(url: str, name: str) -> Part | None:
     """Return an attached file. 1.x sends a text file as inserted text, and not as this item."""
     if url.startswith("data:image/"):
-        width, height = size = image_size_at(url)
-        title = f"image {width}x{height}" if width else "image"
-        return Part("user", "image", "", title, b"", images=[size], opaque=True)
+        return image_part(image_size_at(url), opaque=True)
     return Part("user", "document", "", name or "file", b"", opaque=True) if url.startswith("data:") else None
-
-
-def _call_part(tool: ToolUse, cwd: str) -> Part:
-    call = _describe(tool, cwd)
-    part = Part("tool_input", "call", call.tool, call.subject or call.tool, input_text(tool.input), call)
-    if call.action == "write":
-        part.content = fingerprint.of_file(text(tool.input.get("content")).encode())
-    elif call.action == "agent":
-        part.content = fingerprint.of_file(text(tool.input.get("prompt")).encode())
-    return part
 
 
 def _action_of(tool: ToolUse) -> Action:
@@ -129,23 +115,19 @@ def _action_of(tool: ToolUse) -> Action:
 
 
 def _describe(tool: ToolUse, cwd: str) -> Call:
-    name, action, get = sys.intern(tool.name[:_MAX_NAME_CHARS] or "unknown"), _action_of(tool), tool.input.get
+    name, action, get = bounded_name(tool.name or "unknown"), _action_of(tool), tool.input.get
     if action == "shell":
         command, folder = text(get("command")), resolve(text(get("workdir")) or ".", cwd)
-        does = shell.describe(command, folder, powershell=bool(_WINDOWS_FOLDER.match(folder)))
-        digest = hash((folder, command))
-        return Call(tool.id, name, does.action, label(command), digest, does.paths, does.ranged, does)
+        return shell_call(tool.id, name, hash((folder, command)), command, folder)
     call = Call(tool.id, name, action, "", hash((name, dumped(tool.input))))
     if action in ("read", "write", "edit"):
         return _with_files(call, tool, cwd)
     if action == "search":
-        folder = within(resolve(text(get("path")), cwd) + "/", cwd).rstrip("/") if get("path") else ""
-        scope = label(" ".join(filter(None, (folder, text(get("include"))))))
+        scope = search_scope(text(get("path")), [get("include")], cwd)
         return replace(call, subject=label(text(get("pattern"))), scope=scope)
     questions = (question.get("question") for question in tables(get("questions")))
-    candidates = map(text, chain(questions, map(get, _SUBJECT_KEYS), tool.input.values()))
     scope = label(text(get("subagent_type")) or text(get("agent")))
-    return replace(call, subject=label(next(filter(None, candidates), "")), scope=scope)
+    return replace(call, subject=subject_in(tool.input, _SUBJECT_KEYS, questions), scope=scope)
 
 
 def _with_files(call: Call, tool: ToolUse, cwd: str) -> Call:

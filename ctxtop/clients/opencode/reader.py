@@ -62,9 +62,8 @@ class OpencodeReader:
         return sentence("{file}: {reason}", file=self._path, reason=public(self.error or "it was not read"))
 
     def notices(self) -> list[str]:
-        damage = (
-            f"damaged rows in the database, skipped: {self.skipped_lines:,}" if self.skipped_lines else ""
-        )
+        skipped = self.skipped_lines
+        damage = f"damaged rows in the database, skipped: {skipped:,}" if skipped else ""
         return [f"{self._path.name}: {notice}" for notice in (damage, self.error) if notice]
 
     def read(self, max_bytes: int | None = None) -> Iterator[Row]:
@@ -138,9 +137,8 @@ def read_parts(path: Path, offset: int) -> list[Part]:
     with suppress(OSError), open_database(path.parent) as database:
         if session := database.session(path.name):
             if offset == INSTRUCTIONS:
-                return parts.instruction_parts(
-                    messages.instruction_values(database, session), session.directory
-                )
+                values = messages.instruction_values(database, session)
+                return parts.instruction_parts(values, session.directory)
             if message := _message_at(database, session, offset):
                 return parts_at(message, offset % SLOTS, session.directory)
     return []

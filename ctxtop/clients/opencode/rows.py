@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ctxtop.clients.fields import Record, count_unknown, label
 from ctxtop.clients.opencode import parts
-from ctxtop.clients.opencode.database import SessionRow
+from ctxtop.clients.opencode.database import SessionRow, is_v2
 from ctxtop.clients.opencode.messages import StoredMessage
 from ctxtop.clients.records import (
     AgentLink,
@@ -25,7 +25,7 @@ from ctxtop.clients.records import (
     Reply,
     Row,
 )
-from ctxtop.core.model import Usage
+from ctxtop.core.model import Purpose, Usage
 
 SLOTS = 2**20
 INSTRUCTIONS = 0
@@ -82,7 +82,7 @@ class OpencodeDecoder:
             self._asked_compaction = message if message.trigger else self._asked_compaction
             yield from self._user_rows(message, number)
         elif message.role == "assistant":
-            if not in_v1 and self.version.startswith(("0.", "1.")) and message.created >= self._created:
+            if not in_v1 and not is_v2(self.version) and message.created >= self._created:
                 self.version = "2"  # the session began on 1.x, and its row still says so
             yield from self._assistant_rows(message, number)
         elif message.role == "compaction":
@@ -146,11 +146,8 @@ class OpencodeDecoder:
             positions = [at for at, item in enumerate(message.items) if item.step == step]
             reply = self._reply(message, step)
             written = list(self._written_rows(message, number, positions, reply))
-            if (
-                reply
-                and reply.thinking_tokens
-                and all(message.items[at].kind != "reasoning" for at in positions)
-            ):
+            has_reasoning = any(message.items[at].kind == "reasoning" for at in positions)
+            if reply and reply.thinking_tokens and not has_reasoning:
                 thinking = Part("thinking", "thinking", "", "thinking", b"", opaque=True)
                 written.append(self._row(message, -1, [thinking], reply=reply))
             yield from written
@@ -211,14 +208,9 @@ class OpencodeDecoder:
         self._needs_instructions = True
 
     def _side_requests(self, message: StoredMessage) -> Iterator[Row]:
+        purpose: Purpose = "compaction" if message.role == "compaction" else "other"
         for step, usage in enumerate(message.usages):
-            is_compaction = message.role == "compaction"
-            call = ModelCall(
-                message.model,
-                _request_id(message, step),
-                (usage,),
-                "compaction" if is_compaction else "other",
-            )
+            call = ModelCall(message.model, _request_id(message, step), (usage,), purpose)
             yield self._row(message, -1, (), mark=call)
 
     def _row(

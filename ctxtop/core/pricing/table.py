@@ -98,7 +98,7 @@ class Prices:
             if rates is None:
                 return None
             searches = usage.web_searches * self._web_search
-            total = (total or 0.0) + (_token_cost(usage, rates.at(usage.prompt)) + searches)
+            total = (total or 0.0) + (_token_cost(usage, rates.at(usage.context)) + searches)
         return total
 
     def _name(self, model: str) -> str:

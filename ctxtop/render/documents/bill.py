@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from ctxtop.core.model import Totals
 from ctxtop.draw.columns import MINOR, Column, number_column, words_column
 from ctxtop.draw.palette import SWATCHES
 from ctxtop.draw.units import about, cents, percent
-from ctxtop.render.document import Section, table_of
+from ctxtop.render.document import Section, Table
 from ctxtop.render.documents.shared import ratio
 from ctxtop.views import bill
 from ctxtop.views.bill import BillLine, BillPart
@@ -35,26 +33,28 @@ def parts_section(parts: Sequence[BillPart], totals: Totals, unread: Sequence[st
             return f"≥{cents(line.cents)}"
         return marked(line, cents(line.cents))
 
+    cost_column = number_column("Cost", cost)
     columns: list[Column[BillLine]] = [
         words_column("Part", lambda it: SWATCHES[it.category].label if it.category else it.name),
         number_column("Writing", lambda it: about(cents(it.writing)) if it.category else "", need=MINOR),
         number_column("Carrying", lambda it: about(cents(it.carrying)) if it.category else "", need=MINOR),
         number_column("Share", lambda it: marked(it, percent(ratio(it.cents, whole)))),
-        number_column("Cost", cost),
+        cost_column,
     ]
     total = f"≥{cents(whole)}" if unread or uncounted(totals) else cents(whole)
-    table = table_of(
-        lines, columns, bar=lambda it: it.cents, hue=lambda it: it.category, total=_total_row(columns, total)
+    table = Table(
+        lines,
+        columns,
+        total=("Total", *(total if column is cost_column else "" for column in columns[1:])),
+        bar=lambda it: it.cents,
+        hue=lambda it: it.category,
+        rest=lambda at: about(cents(sum(it.cents for it in lines[at:]))),
     )
     return Section(
         "The bill",
         "Subagents included. Text is paid for as it enters the context (writing), "
         "and again at every turn that it stays (carrying).",
-        replace(table, rest=lambda at: about(cents(sum(it.cents for it in lines[at:])))),
+        table,
         " ".join(_MEANINGS[line.name] for line in lines if line.name in _MEANINGS),
-        headline=len(columns) - 1,
+        headline=cost_column,
     )
-
-
-def _total_row(columns: Sequence[object], total: str) -> tuple[str, ...]:
-    return ("Total", *[""] * (len(columns) - 2), total)

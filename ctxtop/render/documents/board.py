@@ -1,22 +1,30 @@
-"""The board in words, for the printed one and the screen alike."""
+"""The printed board, and the sentences about usage limits that the screen shares with it."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
+
+from msgspec.structs import replace
 
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.core.paths import basename
 from ctxtop.draw import units
-from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
+from ctxtop.draw.columns import Column, name_column, number_column, words_column
+from ctxtop.draw.line import Line, plain
 from ctxtop.draw.phrases import about_dollars, duration
-from ctxtop.ledger.totals import add_known
 from ctxtop.live.board_report import BoardReport, BoardSession
 from ctxtop.live.limits import LimitShare, UsageLimit
-from ctxtop.live.running_session import RunningSession
 from ctxtop.render.commands import Commands
-from ctxtop.render.document import Document, Section, table_of
-from ctxtop.render.documents.shared import local_time, sentences
+from ctxtop.render.document import Document, Section, Table
+from ctxtop.render.documents.board_table import (
+    BOARD_COLUMNS,
+    BoardRow,
+    cache_words,
+    hourly_cost,
+    share_words,
+    since_words,
+)
+from ctxtop.render.documents.shared import local_time, project_name, sentences
 from ctxtop.store.discovery import short_id
-from ctxtop.views.projects import repository
 
 _HOW_TO_RECORD = {
     "claude": "To see Claude Code's usage limits here, run `ctxtop setup statusline`.",
@@ -27,7 +35,22 @@ _SHARES = (
     "Use from other machines and apps cannot be seen, and so is counted among them."
 )
 _MOST_SHARES = 5
+_NEED_OF_DETAILS = 9
 _HOUR, _DAY = 3_600, 86_400
+_DETAIL_COLUMNS: list[Column[BoardSession]] = [
+    number_column(
+        "Turns left",
+        lambda it: "" if it.turns_to_compaction is None else f"≈{it.turns_to_compaction:,}",
+        need=_NEED_OF_DETAILS,
+    ),
+    number_column(
+        "Lapse",
+        lambda it: "" if it.cache_seconds_left is None else about_dollars(it.cache_lapse_usd),
+        need=_NEED_OF_DETAILS,
+    ),
+    number_column("Agents", lambda it: str(it.running_subagents + it.teammates or ""), need=_NEED_OF_DETAILS),
+]
+"""What the screen says of the selected session below its table."""
 
 
 def document(report: BoardReport, brief: bool, commands: Commands) -> Document:
@@ -37,20 +60,19 @@ def document(report: BoardReport, brief: bool, commands: Commands) -> Document:
     waiting = sum(
         it.listed.liveness == "waiting" and not (it.leader and it.wait == "prompt") for it in sessions
     )
+    today = today_line(report.today_usd, report.today_is_lower_bound, report.usual_day_usd)
     fullest = sorted(report.limits, key=lambda limit: limit.used_percent)[-1:]
     title = [
         f"{sum(it.leader is None for it in sessions):,} running",
         f"{waiting:,} waiting" if waiting else "",
-        pace_words(sessions),
+        hourly_cost(sessions, "/h"),
         *(f"{limit.title} {limit.used_percent:.0f}%" for limit in fullest),
     ]
-    columns = [column for column in _columns(now) if any(map(column.text, sessions))]
-    running = [Section("Running", table=table_of(sessions, columns))] if sessions else []
-    accounts = Counter(client for client, _ in {(limit.client, limit.account) for limit in report.limits})
-    limits = [_limit_section(limit, now, accounts[limit.client] > 1) for limit in report.limits]
+    running = [Section("Running", table=Table(sessions, _columns(sessions, now)))] if sessions else []
+    limits = [_limit_section(limit, report) for limit in report.limits]
     return Document(
         " · ".join(filter(None, title)),
-        facts=_today(report),
+        facts=[plain(today)] if report.today_usd else [],
         sections=[*running, *limits],
         caveat=sentences(
             limits and _SHARES, *unrecorded((it.listed.client for it in sessions), report.limits)
@@ -61,13 +83,9 @@ def document(report: BoardReport, brief: bool, commands: Commands) -> Document:
     )
 
 
-def _today(report: BoardReport) -> list[str]:
-    if not report.today_usd:
-        return []
-    today = f"today {units.at_least(report.today_usd, report.today_is_lower_bound)}"
-    return [
-        f"{today} (a usual day: {units.dollars(report.usual_day_usd)})" if report.usual_day_usd else today
-    ]
+def today_line(usd: float | None, is_lower_bound: bool, usual_usd: float | None) -> Line:
+    usual = "" if usual_usd is None else f" (a usual day: {units.dollars(usual_usd)})"
+    return [("today ", ""), (units.at_least(usd, is_lower_bound), "bold"), (usual, "dim")]
 
 
 def unrecorded(clients: Iterable[str], limits: Iterable[UsageLimit]) -> list[str]:
@@ -76,19 +94,25 @@ def unrecorded(clients: Iterable[str], limits: Iterable[UsageLimit]) -> list[str
     return [how for client, how in _HOW_TO_RECORD.items() if client in lacking]
 
 
-def _limit_section(limit: UsageLimit, now: float, names_account: bool) -> Section:
+def _limit_section(limit: UsageLimit, report: BoardReport) -> Section:
     columns: list[Column[LimitShare]] = [
         words_column("Session", lambda share: short_id(share.session)),
-        name_column("Project", lambda share: basename(repository(share.project))),
+        name_column("Project", lambda share: project_name(share.project)),
         name_column("Title", lambda share: share.title),
         number_column("Share", lambda share: share_words(share.percent)),
     ]
-    table = table_of(limit.shares, columns, most=_MOST_SHARES, bar=lambda share: share.percent)
-    facts = ", ".join([f"{limit.used_percent:.0f}% used", *limit_facts(limit, now)])
-    title = f"{CLIENTS[limit.client].title}'s {limit.title}"
-    if names_account and limit.account:
-        title += f" ({basename(limit.account)})"
+    table = Table(limit.shares, columns, most=_MOST_SHARES, bar=lambda share: share.percent)
+    facts = ", ".join([f"{limit.used_percent:.0f}% used", *limit_facts(limit, report.now)])
+    title = f"{CLIENTS[limit.client].title}'s {limit_name(limit, report.limits)}"
     return Section(title, f"{facts}.", table if limit.shares else None)
+
+
+def limit_name(limit: UsageLimit, limits: Iterable[UsageLimit]) -> str:
+    """Name a limit, with its account if its client has several."""
+    accounts = {other.account for other in limits if other.client == limit.client}
+    return (
+        f"{limit.title} ({basename(limit.account)})" if len(accounts) > 1 and limit.account else limit.title
+    )
 
 
 def limit_facts(limit: UsageLimit, now: float) -> list[str]:
@@ -102,64 +126,31 @@ def limit_facts(limit: UsageLimit, now: float) -> list[str]:
     return facts
 
 
-def share_words(percent: float) -> str:
-    return "<1%" if percent < 0.5 else f"≈{percent:.0f}%"
-
-
-def pace_words(sessions: Sequence[BoardSession] | Sequence[RunningSession]) -> str:
-    """Word the sessions' cost for an hour, or return nothing while they are all idle."""
-    return "" if all(session.usd_per_hour == 0 for session in sessions) else f"{_pace(sessions)}/h"
-
-
-def _pace(sessions: Sequence[BoardSession] | Sequence[RunningSession]) -> str:
-    lacking = any(it.usd_per_hour != 0 and it.summary.totals.unpriced_requests for it in sessions)
-    return units.at_least(add_known(it.usd_per_hour for it in sessions), lacking)
-
-
 def _clock(at: float, now: float) -> str:
     if at - now < _DAY / 2:
         return local_time(at, "%H:%M")
     return local_time(at, "%a %H:%M" if at - now < 6 * _DAY else "%d %b")
 
 
-def _columns(now: float) -> list[Column[BoardSession]]:
-    return [
-        name_column("Project", lambda it: basename(repository(it.listed.project)), need=MINOR),
-        name_column("Session", _name),
-        name_column("Doing", lambda it: it.doing or it.doing_without_names),
-        number_column("For", lambda it: "" if it.since is None else duration(now - it.since)),
-        number_column("Full", _fullness),
-        number_column(
-            "Turns left",
-            lambda it: "" if it.turns_to_compaction is None else f"≈{it.turns_to_compaction:,}",
-            need=MINOR,
-        ),
-        number_column("Cache", _cache_left),
-        number_column(
-            "Lapse",
-            lambda it: "" if it.cache_seconds_left is None else about_dollars(it.cache_lapse_usd),
-            need=MINOR,
-        ),
-        number_column("An hour", lambda it: _pace([it])),
-        number_column("Agents", lambda it: str(it.running_subagents + it.teammates or ""), need=MINOR),
-        words_column("Advice", lambda it: it.advice_words if it.listed.turns else ""),
-    ]
+def _columns(sessions: Sequence[BoardSession], now: float) -> list[Column[BoardSession]]:
+    """Return the board's columns and those of the details, except any that would be empty."""
+    shared = dict(BOARD_COLUMNS)
+    if len({it.summary.client for it in sessions}) == 1:
+        del shared["client"]
+    for name in ("since", "cache", "pace"):  # the screen can drop these, because it has room for details
+        shared[name] = replace(shared[name], need=0)
+    columns = [*(column.of_part(partial(_row, now)) for column in shared.values()), *_DETAIL_COLUMNS]
+    return [column for column in columns if any(map(column.text, sessions))]
 
 
-def _name(session: BoardSession) -> str:
-    name = session.listed.title or short_id(session.listed.id)
-    return f"└ {name}" if session.leader else name
-
-
-def _fullness(session: BoardSession) -> str:
-    listed = session.listed
-    if listed.context_tokens is None:
-        return units.UNKNOWN
-    share = units.percent(listed.context_tokens / listed.gauge)
-    return units.about(share) if listed.context_estimated else share
-
-
-def _cache_left(session: BoardSession) -> str:
-    if (seconds := session.cache_seconds_left) is None:
-        return ""
-    return f"{seconds // 60}:{seconds % 60:02}" if seconds else "cold"
+def _row(now: float, session: BoardSession) -> BoardRow:
+    return BoardRow(
+        session.summary,
+        session.summary.liveness,
+        [(session.doing or session.doing_without_names, "")],
+        since=since_words(session.since, now),
+        cache=cache_words(session.cache_seconds_left, by_the_second=True),
+        pace=hourly_cost([session]),
+        advice=session.advice_words,
+        member="└ teammate" if session.leader else "",
+    )

@@ -6,7 +6,7 @@ from ctxtop.draw.columns import Column, words_column
 from ctxtop.draw.units import count
 from ctxtop.render import REDACTED
 from ctxtop.render.commands import Commands
-from ctxtop.render.document import Document, Section, table_of
+from ctxtop.render.document import Document, Section, Table
 from ctxtop.render.documents import bill, shared
 from ctxtop.reports.check import CheckOutcome, CheckReport
 from ctxtop.store.discovery import short_id
@@ -32,7 +32,7 @@ def document(report: CheckReport, brief: bool, commands: Commands) -> Document:
             return [f"Fix for turn {outcome.turn}: {outcome.fix}"]
         return []
 
-    table = table_of(ranked, _COLUMNS, notes=fix, most=_ROWS)
+    table = Table(ranked, _COLUMNS, notes=fix, most=_ROWS)
     costs = replace(bill.parts_section(report.bill, report.totals, report.unread), folded=True)
     return Document(
         title=f"ctxtop check {_TITLES[report.state]}",

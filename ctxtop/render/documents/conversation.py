@@ -8,7 +8,7 @@ from ctxtop.core.model import Session
 from ctxtop.core.paths import within
 from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.render.document import Section, table_of
+from ctxtop.render.document import Section, Table
 from ctxtop.render.documents.shared import clipped, local_time
 from ctxtop.views.conversation import ConversationStep, PromptWork, conversation_of
 from ctxtop.views.conversation_columns import CONVERSATION_COLUMNS
@@ -43,7 +43,7 @@ def section(session: Session, brief: bool) -> Section:
     prompts = conversation_of(session).prompts
     day: Column[PromptWork] = words_column("Day", lambda work: local_time(work.time, "%Y-%m-%d"), need=MINOR)
     several_days = len({day.text(work) for work in prompts}) > 1
-    table = table_of(
+    table = Table(
         prompts,
         [day, *_PROMPT_COLUMNS] if several_days else _PROMPT_COLUMNS,
         most=_PROMPTS_SHOWN,
@@ -64,7 +64,7 @@ def costliest_prompts(prompts: Sequence[Prompt]) -> Section:
         *([subagents] if any(prompt.subagents.requests for prompt in prompts) else []),
         number_column("Cost", lambda it: units.cost(it.totals)),
     ]
-    table = table_of(
+    table = Table(
         sorted(prompts, key=lambda prompt: -(prompt.totals.cost_usd or 0)),
         columns,
         most=_COSTLIEST_SHOWN,
@@ -78,7 +78,7 @@ def _steps(work: PromptWork, session: Session) -> Section:
     first, last = work.prompt.first_turn, work.prompt.last_turn
     turns = f"Turns {first:,} to {last:,}" if last > first else f"Turn {first:,}"
     files = ", ".join(f"`{within(path, session.project)}`" for path in work.changed_files)
-    table = table_of(
+    table = Table(
         work.steps, _STEP_COLUMNS, hue=lambda step: step.main_block.category if step.blocks else None
     )
     counts = {

@@ -6,10 +6,10 @@ from ctxtop.core.model import Totals
 from ctxtop.core.paths import basename
 from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.line import clip, plain
+from ctxtop.draw.line import clip_text
 from ctxtop.draw.units import UNKNOWN, about, dollars, percent, tokens
 from ctxtop.render.commands import Commands
-from ctxtop.render.document import Chart, Document, Section, Table, table_of
+from ctxtop.render.document import Chart, Document, Section, Table
 from ctxtop.render.documents import shared
 from ctxtop.render.formats.csv import rows_with
 from ctxtop.render.formats.json import json_object
@@ -89,7 +89,7 @@ def _chart(report: CostReport) -> Chart | None:
     return shared.cost_chart(step, {row.name: row.totals for row in report.trend}, incomplete)
 
 
-def _table(report: CostReport, brief: bool) -> Table:
+def _table(report: CostReport, brief: bool) -> Table[CostRow]:
     whole = report.totals.cost_usd
     amounts = in_cents([row.totals.cost_usd or 0 for row in report.rows], whole or 0)
     total = CostRow(report.by, "", report.totals, report.sessions, lacking=bool(report.gaps))
@@ -113,7 +113,7 @@ def _table(report: CostReport, brief: bool) -> Table:
         *(_TOOL_COLUMNS if report.by == "tool" else _USAGE_COLUMNS),
     ]
     shows_all = report.by in PERIODS or report.session is not None
-    return table_of(
+    return Table(
         report.rows,
         [*names, *figures],
         most=None if shows_all or not brief else _MOST_ROWS,
@@ -156,7 +156,7 @@ def _name_columns(report: CostReport) -> list[Column[CostRow]]:
     ids = short_ids({row.summary.id for row in report.rows if row.summary})
 
     def title(row: CostRow) -> str:
-        text = _short(row.title or "")
+        text = clip_text(row.title or "", _LONGEST_NAME)
         return f"(deleted) {text}" if row.summary and row.summary.deleted else text
 
     session: Column[CostRow] = words_column("Session", lambda row: ids[row.session or ""])
@@ -173,15 +173,11 @@ def _name_columns(report: CostReport) -> list[Column[CostRow]]:
             )
             return [session, project, name_column("Title", title)]
         case "thread":
-            return [*owner, name_column("Thread", lambda row: _short(row.name))]
+            return [*owner, name_column("Thread", lambda row: clip_text(row.name, _LONGEST_NAME))]
         case "prompt":
             turn: Column[CostRow] = number_column("Turn", lambda row: str(row.turn or ""))
-            return [*owner, turn, name_column("Prompt", lambda row: _short(row.name))]
+            return [*owner, turn, name_column("Prompt", lambda row: clip_text(row.name, _LONGEST_NAME))]
     return [name_column(report.by.capitalize(), lambda row: row.name)]
-
-
-def _short(prompt: str) -> str:
-    return plain(clip([(prompt, "")], _LONGEST_NAME))
 
 
 def _bounds(report: CostReport) -> str:

@@ -8,7 +8,7 @@ from ctxtop.core.rule_titles import rule_title
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
 from ctxtop.draw.units import UNKNOWN, about, count, dollars, tokens
 from ctxtop.render.commands import Commands
-from ctxtop.render.document import Document, Figure, Section, table_of
+from ctxtop.render.document import Document, Figure, Section, Table
 from ctxtop.render.documents import shared
 from ctxtop.reports.diff import DiffMeasure, DiffReport, DiffSide, MeasureGroup, Pair
 from ctxtop.store.discovery import short_id
@@ -110,23 +110,26 @@ def _sections(report: DiffReport, names: tuple[str, str]) -> Iterator[Section]:
     def figures(per_turn: bool) -> list[Column[DiffMeasure]]:
         return [_column(title, at, per_turn) for at, title in enumerate((*names, "Change"))]
 
+    a, b, change = figures(per_turn=True)
     totals = [measure for measure in report.measures if measure.group == "totals"]
     name = words_column("Measure", _name)
-    yield Section("For a turn", table=table_of([it for it in totals if it.per_turn], [name, *figures(True)]))
-    yield Section("Totals", table=table_of(totals, [name, *figures(False)]))
+    yield Section("For a turn", table=Table([it for it in totals if it.per_turn], [name, a, b, change]))
+    yield Section("Totals", table=Table(totals, [name, *figures(per_turn=False)]))
     if lacks := shared.sentences(*map(_lacks, names, (report.a, report.b))):
         yield Section("What the figures lack", lacks)
     in_all = [_column(f"{side} in all", at, False, MINOR) for at, side in enumerate(names)]
     for group, (title, name, unit) in _GROUPS.items():
         if measures := [measure for measure in report.measures if measure.group == group]:
-            table = table_of(
+            table = Table(
                 measures,
-                [name, *figures(True), *in_all],
+                [name, a, b, change, *in_all],
                 most=shared.ROWS if group == "tools" else None,
                 bar=lambda it: abs(it.shift),
                 hue=lambda it: cast(Category, it.name) if it.group == "categories" else None,
             )
-            yield Section(title, f"{unit} For a turn, and what moved most comes first.", table, headline=3)
+            yield Section(
+                title, f"{unit} For a turn, and what moved most comes first.", table, headline=change
+            )
 
 
 def _column(title: str, at: int, per_turn: bool, need: int = 0) -> Column[DiffMeasure]:

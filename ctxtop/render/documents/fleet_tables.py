@@ -10,22 +10,22 @@ from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
 from ctxtop.draw.units import about, count, dollars, percent, tokens
 from ctxtop.render.commands import Commands
-from ctxtop.render.document import Section, table_of
+from ctxtop.render.document import Section, Table
 from ctxtop.render.documents import bill, levers, shared, startup
-from ctxtop.render.documents.shared import folder_name, ratio, sentences
+from ctxtop.render.documents.shared import folder_name, project_name, ratio, sentences
 from ctxtop.reports.fleet import FleetReport, FleetSession, Spend
 from ctxtop.reports.fleet_sums import FileTotal, ToolTotal
 from ctxtop.store.discovery import short_id
 from ctxtop.store.gaps import lacking
 from ctxtop.store.report import NameTotal
 from ctxtop.views.days import local_day
-from ctxtop.views.projects import repository
 from ctxtop.views.sums import LARGE_RESULT
 
 T = TypeVar("T", bound=NameTotal)
 
 _SESSIONS: Column[NameTotal] = number_column("Sessions", lambda row: f"{row.sessions:,}")
 _TOKENS: Column[NameTotal] = number_column("Tokens", lambda row: about(tokens(row.tokens)), need=MINOR)
+_FIX_SAVES: Column[NameTotal] = number_column("Fix saves", lambda row: about(dollars(row.cost_usd)))
 _CARRYING: list[Column[NameTotal]] = [
     number_column("Token-turns", lambda row: about(tokens(row.token_turns)), need=MINOR),
     number_column("Carrying", lambda row: about(dollars(row.cost_usd))),
@@ -59,7 +59,7 @@ RULE_COLUMNS: list[Column[NameTotal]] = [
     number_column("Times", lambda row: f"{row.count:,}"),
     _SESSIONS,
     _TOKENS,
-    number_column("Fix saves", lambda row: about(dollars(row.cost_usd))),
+    _FIX_SAVES,
 ]
 
 
@@ -121,18 +121,18 @@ class Tables:
             name_column("Session", title),
             words_column("Id", lambda it: short_id(it.id)),
             *([client] if self._report.clients[1:] else []),
-            name_column("Project", lambda it: folder_name(repository(it.project)), need=MINOR),
+            name_column("Project", lambda it: project_name(it.project), need=MINOR),
             words_column("Last day", lambda it: str(local_day(it.summary.ended)), need=MINOR),
             number_column("Requests", lambda it: f"{it.totals.requests:,}", need=MINOR),
             number_column("Peak", lambda it: tokens(it.peak_tokens), need=MINOR),
             number_column("Cost", lambda it: units.cost(it.totals, it.lacking)),
         ]
-        table = table_of(
+        table = Table(
             self._report.sessions,
             columns,
             most=self._most,
             bar=lambda it: it.totals.cost_usd,
-            notes=lambda it: list(filter(None, [counted_part(it)])),
+            notes=lambda it: filter(None, [counted_part(it)]),
             link=lambda it: str(it.path),
         )
         intro = (
@@ -172,10 +172,11 @@ class Tables:
             rows and f"`ctxtop explain {rows[0].name}` has the fix for the first.",
             self._outdated,
         )
-        table = table_of(
+        table = Table(
             rows, RULE_COLUMNS, most=self._most if self._brief else None, bar=lambda it: it.cost_usd
         )
-        return Section("Findings", intro, table, headline=3 if self._report.totals.cost_usd is None else 4)
+        headline = _TOKENS if self._report.totals.cost_usd is None else _FIX_SAVES
+        return Section("Findings", intro, table, headline=headline)
 
     def misses(self) -> Section:
         return shared.misses(self._report.misses, lambda row: row.count, self._report.totals)
@@ -208,7 +209,7 @@ class Tables:
         return levers.tiers(self._report.tiers, self._brief)
 
     def _ranking(self, title: str, intro: str, rows: Sequence[T], columns: Sequence[Column[T]]) -> Section:
-        return Section(title, intro, table_of(rows, columns, most=self._most, bar=lambda row: row.cost_usd))
+        return Section(title, intro, Table(rows, columns, most=self._most, bar=lambda row: row.cost_usd))
 
     def _spends(self, name: Column[Spend], rows: Sequence[Spend], intro: str) -> Section:
         whole = self._report.totals.cost_usd
@@ -222,7 +223,7 @@ class Tables:
             number_column("Share", lambda row: percent(ratio(row.totals.cost_usd, whole))),
             number_column("Cost", lambda row: units.cost(row.totals)),
         ]
-        table = table_of(rows, columns, most=self._most, bar=lambda row: row.totals.cost_usd)
+        table = Table(rows, columns, most=self._most, bar=lambda row: row.totals.cost_usd)
         return Section(f"{name.title}s", intro, table)
 
 

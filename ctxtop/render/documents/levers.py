@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.draw.columns import MINOR, Column, number_column, words_column
 from ctxtop.draw.units import about, dollars, percent
-from ctxtop.render.document import Section, table_of
+from ctxtop.render.document import Section, Table
 from ctxtop.render.documents.shared import ratio, sentences
 from ctxtop.store.report import LeverTotal, paying
 
@@ -90,7 +90,7 @@ def all_levers(levers: Sequence[LeverTotal], brief: bool, remark: str = "") -> S
     losing = ", ".join(lever.name for lever in levers if lever.saving.loses)
     outro = f"Better left alone, as it would lose money: {losing}." if losing else ""
     intro = sentences("Every lever alone. They overlap, so never add them up.", remark)
-    return Section("All levers", intro, table_of(levers, columns, bar=_usd, notes=notes), outro, folded=True)
+    return Section("All levers", intro, Table(levers, columns, bar=_usd, notes=notes), outro, folded=True)
 
 
 def tiers(rows: Sequence[LeverTotal], brief: bool) -> Section:
@@ -102,7 +102,7 @@ def tiers(rows: Sequence[LeverTotal], brief: bool) -> Section:
         levers = TIERS.get(tier.name, {}).items()
         return [", ".join(f"{name} {at:,}" if at else name for name, at in levers)]
 
-    table = table_of(rows, (words_column("Tier", lambda tier: tier.name), _SAVING), bar=_usd, notes=members)
+    table = Table(rows, (words_column("Tier", lambda tier: tier.name), _SAVING), bar=_usd, notes=members)
     intro = "Several levers replayed together, so that no token counts twice."
     return Section("Tiers", intro, table, folded=True)
 
@@ -127,8 +127,8 @@ def _changes(
     intro = sentences(
         "What each would have saved alone, after the cache and going back for what it cut.", remark
     )
-    table = table_of(rows, columns, bar=_usd, notes=notes)
-    return Section("Changes", intro, table, _QUALITY, headline=len(columns) - 1)
+    table = Table(rows, columns, bar=_usd, notes=notes)
+    return Section("Changes", intro, table, _QUALITY, headline=_SAVING)
 
 
 def _summary(lever: LeverTotal) -> str:

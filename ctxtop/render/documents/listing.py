@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from ctxtop.core.paths import basename
 from ctxtop.core.rule_titles import rule_title
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.line import clip, plain
+from ctxtop.draw.line import clip_text
 from ctxtop.draw.units import UNKNOWN, about, cost, percent, tokens
-from ctxtop.render.document import table_of
+from ctxtop.render.document import Table
 from ctxtop.render.documents.shared import local_time
 from ctxtop.render.formats import text
 from ctxtop.reports.listing import ListedSession
@@ -32,9 +32,7 @@ def listing_lines(sessions: Sequence[ListedSession], width: int) -> list[str]:
         number_column("Full", lambda it: _context(it, as_share=True)),
         number_column("Cost", lambda it: cost(it.totals, it.lacking)),
         *([client] if mixed else []),
-        name_column(
-            "Project", lambda it: plain(clip([(basename(it.project), "")], project_room)), need=if_narrow
-        ),
+        name_column("Project", lambda it: clip_text(basename(it.project), project_room), need=if_narrow),
         name_column("Title", lambda it: it.title),
         number_column("Turns", lambda it: f"{it.turns:,}", need=MINOR),
         words_column(
@@ -43,7 +41,7 @@ def listing_lines(sessions: Sequence[ListedSession], width: int) -> list[str]:
             need=MINOR,
         ),
     ]
-    return list(text.table(table_of(sessions, columns), width))
+    return list(text.table(Table(sessions, columns), width))
 
 
 def _pending(session: ListedSession) -> str:

@@ -49,7 +49,7 @@ def verdict(report: PlanReport) -> str:
         return "No request has a known price, so no saving can be given."
     within = "at any risk" if report.risk == "high" else f"up to {report.risk} risk"
     changes = count(len(report.steps), "change")
-    found = f"{monthly(report.monthly_usd)} a month, {share(report, report.expected_usd)} of the baseline"
+    found = f"{monthly(report.monthly_usd)} a month, {_share(report, report.expected_usd)} of the baseline"
     if report.target is None:
         if not report.steps:
             return f"No change {within} would save anything more."
@@ -75,6 +75,15 @@ def given_up(report: PlanReport) -> str:
     return "The model loses nothing." if report.steps else ""
 
 
+def step_name(report: PlanReport, step: PlanStep) -> str:
+    return f"{step.title} ({step.client})" if report.clients > 1 else step.title
+
+
+def trade_off(step: PlanStep) -> str:
+    """Say what a change gives up, or nothing if it gives up nothing."""
+    return f"You give up: {step.trades[0].lower()}{step.trades[1:]}" if step.trades else ""
+
+
 def monthly(usd: float | None) -> str:
     return about(cents(round((usd or 0) * 100)))
 
@@ -89,7 +98,7 @@ def _cents_by_step(report: PlanReport) -> list[int]:
     return [round(after * 100) - round(before * 100) for before, after in pairwise(totals)]
 
 
-def share(report: PlanReport, usd: float | None) -> str:
+def _share(report: PlanReport, usd: float | None) -> str:
     """Give a share of the baseline to a tenth of a percent, never rounded up to a target that it misses."""
     if usd is None or not report.baseline_usd:
         return percent(None)
@@ -100,7 +109,7 @@ def share(report: PlanReport, usd: float | None) -> str:
     return f"{shown / 10:g}%" if shown else "<0.1%"
 
 
-def whose(report: PlanReport) -> list[Figure]:
+def _by_whom(report: PlanReport) -> list[Figure]:
     """Split the monthly saving into what `--write` brings and what depends on the user."""
     amounts = list(zip(report.steps, _cents_by_step(report), strict=True))
     figures = []
@@ -112,7 +121,7 @@ def whose(report: PlanReport) -> list[Figure]:
     return figures
 
 
-def baseline_reason(report: PlanReport) -> str:
+def _baseline_reason(report: PlanReport) -> str:
     """Say in one sentence why the baseline differs from the recorded cost, if it does."""
     recorded = report.totals.cost_usd or 0
     causes = {
@@ -130,20 +139,22 @@ def baseline_reason(report: PlanReport) -> str:
 def _figures(report: PlanReport) -> Iterator[Figure]:
     if report.steps:
         yield Figure("A month", monthly(report.monthly_usd), f"≈{dollars(report.expected_usd)} in this range")
-        yield from whose(report)
+        yield from _by_whom(report)
     yield Figure("Recorded", cost(report.totals, bool(report.gaps)), "at list price")
     pace = f"≈{dollars(report.baseline_monthly_usd)} a month"
-    yield Figure("Baseline", f"≈{dollars(report.baseline_usd)}", f"{pace}; {baseline_reason(report)}")
+    yield Figure("Baseline", f"≈{dollars(report.baseline_usd)}", f"{pace}; {_baseline_reason(report)}")
 
 
 def _steps(report: PlanReport) -> Iterator[Section]:
     for number, (step, usd) in enumerate(zip(report.steps, monthly_parts(report), strict=True), 1):
-        name = f"{step.title} ({step.client})" if report.clients > 1 else step.title
         price = "loses nothing" if step.lossless else RISK_WORDS[step.risk]
         price += ", up to you" if step.needs else ""
-        sentences = [step.why]
+        amount, sentences = f"{usd} a month", [step.why]
+        if step.is_for_idle_client:
+            amount = f"{about(dollars(step.adds_usd))} in this range"
+            sentences.append("You have not used this client lately, so it is not in the monthly total.")
         if step.trades:
-            sentences.append(f"You give up: {step.trades[0].lower()}{step.trades[1:]}")
+            sentences.append(trade_off(step))
         if step.automatic and not step.written:
             sentences.append(
                 "It sends requests while you are away, and nothing published says whether a subscription "
@@ -154,7 +165,9 @@ def _steps(report: PlanReport) -> Iterator[Section]:
             sentences.append("Its figure leaves out what the changes above already save in your breaks.")
         sentences += _other_choice(report, step)
         yield Section(
-            f"{number}. {name}: {usd} a month, {price}", " ".join(sentences), code=step.lines_to_copy
+            f"{number}. {step_name(report, step)}: {amount}, {price}",
+            " ".join(sentences),
+            code=step.lines_to_copy,
         )
 
 
@@ -172,9 +185,12 @@ def _other_choice(report: PlanReport, step: PlanStep) -> Sequence[str]:
 def _tips(report: PlanReport) -> Iterator[Section]:
     for file, group in groupby(report.tips, key=lambda tip: tip.file):
         tips = list(group)
-        most = monthly(sum(tip.monthly_usd for tip in tips))
+        if usd := sum(tip.monthly_usd for tip in tips):
+            most = f"{monthly(usd)} a month"
+        else:
+            most = f"{about(dollars(sum(tip.ceiling_usd for tip in tips)))} in this range"
         intro = (
-            f"These lines would spare needless turns, worth at most {most} a month. Nobody knows how often a "
+            f"These lines would spare needless turns, worth at most {most}. Nobody knows how often a "
             "model obeys such a line, so they are in no total."
         )
         yield Section(f"Tips for {file}", intro, code=[f"- {tip.line}" for tip in tips])

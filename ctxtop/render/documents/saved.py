@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
 from ctxtop.draw.units import UNKNOWN, about, count, dollars
 from ctxtop.render.commands import Commands
-from ctxtop.render.document import Document, Section, table_of
+from ctxtop.render.document import Document, Section, Table
 from ctxtop.render.formats.json import json_object
 from ctxtop.reports.saved import SavedChange, SavedReport
 from ctxtop.views.days import local_day
@@ -36,7 +36,7 @@ def _saved(change: SavedChange) -> str:
 
 
 def _verdict(change: SavedChange) -> str:
-    if change.saved_usd is None:
+    if change.replayed_usd is None:
         return "not priced"
     return "too early to tell" if change.verdict == "too-early" else f"{change.verdict} ({change.basis})"
 
@@ -59,7 +59,7 @@ def document(report: SavedReport, brief: bool, commands: Commands) -> Document:
         return Document(
             "What your changes saved", verdict=report.headline, next_step=_next_step(report, commands)
         )
-    table = table_of(report.changes, _COLUMNS, notes=lambda change: list(_notes(change)))
+    table = Table(report.changes, _COLUMNS, notes=_notes)
     return Document(
         title="What your changes saved",
         facts=facts,

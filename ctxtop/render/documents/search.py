@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from msgspec.structs import replace
-
 from ctxtop.core.paths import basename
 from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, name_column, words_column
 from ctxtop.render.commands import Commands
-from ctxtop.render.document import Document, Section, table_of
+from ctxtop.render.document import Document, Section, Table
 from ctxtop.render.documents import shared
 from ctxtop.render.formats.csv import rows_with
 from ctxtop.render.formats.json import json_object
@@ -33,6 +31,15 @@ def place(match: SearchMatch) -> str:
     return str(match.turn) if match.thread == "main" else f"{match.turn} of {short_id(match.thread)}"
 
 
+def no_match(report: SearchReport) -> str:
+    return f"No match in {units.count(report.searched, 'session')} on disk."
+
+
+def may_be_missing(report: SearchReport) -> str:
+    """Say why some matches may be missing, or nothing if every session could be searched."""
+    return " ".join(f"Some may be missing: {reason}." for reason in lacking(report.gaps))
+
+
 _TIME: Column[SearchMatch] = words_column(
     "Time", lambda match: shared.local_time(match.time, "%Y-%m-%d %H:%M")
 )
@@ -52,17 +59,16 @@ def sheet(report: SearchReport) -> Iterator[Sequence[object]]:
 def document(report: SearchReport, brief: bool, commands: Commands) -> Document:
     """List a few matches of each session for a terminal, and one table of them all for a page."""
     sessions = [list(matches) for _, matches in groupby(report.matches, lambda match: match.session)]
-    title, searched = f"Search for {report.text}", units.count(report.searched, "session")
-    missed = shared.sentences(*(f"Some may be missing: {reason}." for reason in lacking(report.gaps)))
+    title, missed = f"Search for {report.text}", may_be_missing(report)
     if not sessions:
-        verdict = shared.sentences(f"No match in {searched} on disk.", missed)
+        verdict = shared.sentences(no_match(report), missed)
         return Document(
             title, verdict=verdict, next_step="Try fewer words: they are looked for as one phrase."
         )
     matches = "1 match" if len(report.matches) == 1 else f"{len(report.matches):,} matches"
     is_cut = brief and len(sessions) > _SESSIONS_IN_TERMINAL
     verdict = shared.sentences(
-        f"{matches} in {len(sessions):,} of {searched}.",
+        f"{matches} in {len(sessions):,} of {units.count(report.searched, 'session')}.",
         is_cut and f"These are the latest {_SESSIONS_IN_TERMINAL}: `-f md` has all.",
         missed,
     )
@@ -82,23 +88,24 @@ def _latest_first(matches: Sequence[SearchMatch]) -> list[SearchMatch]:
 
 
 def _all_matches(report: SearchReport, commands: Commands) -> Section:
-    table = table_of(
+    table = Table(
         _latest_first(report.matches),
         [_TIME, _SESSION, *_MATCH_COLUMNS],
         notes=lambda match: [f"`{command}`"] if (command := _opening(match, commands)) else [],
+        find_match=SearchPattern(" ".join(report.text.split())).parted,
     )
     intro = shared.sentences(
         "The latest comes first. Window says whether the text is still in its thread's context.",
         commands.names_sessions and "The command under a match opens it.",
     )
-    return Section("", intro, replace(table, find_match=SearchPattern(" ".join(report.text.split())).parted))
+    return Section("", intro, table)
 
 
 def _one_session(matches: Sequence[SearchMatch], commands: Commands) -> Section:
     session, latest = matches[0].session, _latest_first(matches)
     return Section(
         " · ".join(filter(None, (short_id(session.id), basename(session.project), session.title))),
-        table=table_of(latest, [_TIME, *_MATCH_COLUMNS], most=_MATCHES_IN_TERMINAL),
+        table=Table(latest, [_TIME, *_MATCH_COLUMNS], most=_MATCHES_IN_TERMINAL),
         code=list(filter(None, [_opening(latest[0], commands)])),
     )
 

@@ -11,13 +11,12 @@ from ctxtop.draw import units
 from ctxtop.draw.units import about, count, dollars, percent, tokens
 from ctxtop.render.commands import Commands
 from ctxtop.render.document import Chart, ChartMark, Document, Figure, Section
-from ctxtop.render.documents import bill, conversation, levers, shared
+from ctxtop.render.documents import bill, conversation, findings, levers, shared
 from ctxtop.render.documents import session_tables as tables
 from ctxtop.render.formats.csv import rows_with
 from ctxtop.render.formats.json import json_object
 from ctxtop.reports.session import SessionReport
 from ctxtop.store.discovery import short_id
-from ctxtop.views.compaction import compactions
 from ctxtop.views.jumps import jump_at
 from ctxtop.views.missing_data import unread
 from ctxtop.views.overview import Overview, overview
@@ -91,7 +90,7 @@ def _figures(session: Session, sums: Overview) -> Iterator[Figure]:
             size = about(tokens(it.size)) if it.estimated else tokens(it.size)
             note = f"{percent(it.share)} of {tokens(it.window.gauge)}"
             yield Figure(label, size, f"{note}, main thread" if agents else note)
-        note = count(len(compactions(main)), "compaction")
+        note = count(len(main.compactions()), "compaction")
         if agents:
             more = count(sum(len(agent.turns) for agent in agents), "more turn")
             more += f" in {count(len(agents), 'subagent')}"
@@ -157,7 +156,7 @@ def _sections(report: SessionReport, sums: Overview, costs: Costs, brief: bool) 
         yield conversation.costliest_prompts(costs.prompts)
     yield conversation.section(session, brief)
     yield tables.jumps(session.main)
-    yield from tables.findings(report.analysis, examples=1 if brief else 3)
+    yield from findings.sections(report.analysis, examples=1 if brief else 3)
     yield shared.misses(sums.misses, lambda row: row.times, session.totals)
     if sums.peak:
         yield tables.holders(sums, most)

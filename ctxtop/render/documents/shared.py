@@ -12,9 +12,12 @@ from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, number_column, words_column
 from ctxtop.draw.palette import SWATCHES
 from ctxtop.draw.units import UNKNOWN, about, count, dollars, percent, tokens
-from ctxtop.render.document import Chart, Figure, Section, table_of
+from ctxtop.render.document import Chart, Figure, Section, Table
 from ctxtop.reports.periods import period_of
+from ctxtop.store.discovery import short_id
+from ctxtop.store.summary import SessionSummary
 from ctxtop.views.missing_data import uncounted
+from ctxtop.views.projects import repository
 
 ROWS = 10
 TOTALS_KEYS = Totals.__struct_fields__
@@ -52,7 +55,7 @@ _CAUSES = {
 
 def filled(sections: Iterable[Section]) -> list[Section]:
     """Leave out the sections that have nothing to show."""
-    return [section for section in sections if (section.table.rows if section.table else section.intro)]
+    return [section for section in sections if (section.table.items if section.table else section.intro)]
 
 
 def most_rows(brief: bool) -> int:
@@ -70,6 +73,15 @@ def ratio(part: float | None, whole: float | None) -> float | None:
 
 def folder_name(path: str) -> str:
     return basename(path) or path
+
+
+def project_name(folder: str) -> str:
+    """Return the name of a folder's repository, which its worktrees share."""
+    return folder_name(repository(folder))
+
+
+def title_of(session: SessionSummary) -> str:
+    return session.title or short_id(session.id)
 
 
 def span(first: date | None, last: date | None) -> str:
@@ -135,7 +147,7 @@ def cost_chart(
 
 
 def cache_figure(totals: Totals) -> Figure:
-    sent = totals.input_tokens + totals.cache_read_tokens + totals.cache_write_tokens
+    sent = totals.sent_tokens
     if not sent:
         return Figure("Read from cache", UNKNOWN, "no usage reported")
     # To a tenth: at a whole 100%, misses can still be much of the cost.
@@ -149,15 +161,18 @@ def categories(rows: Sequence[Any], totals: Totals) -> Section:
     It is folded where there is a bill, which says much the same.
     """
     whole = sum(row.token_turns for row in rows)
+    share: Column[Any] = number_column(
+        "Of all sent", lambda row: about(percent(ratio(row.token_turns, whole)))
+    )
     columns: list[Column[Any]] = [
         words_column("Category", lambda row: category_label(row.name)),
         number_column("Token-turns", lambda row: about(tokens(row.token_turns))),
-        number_column("Of all sent", lambda row: about(percent(ratio(row.token_turns, whole)))),
+        share,
     ]
     sent = sorted((row for row in rows if row.token_turns), key=lambda row: -row.token_turns)
-    table = table_of(sent, columns, bar=lambda row: row.token_turns, hue=lambda row: row.name)
+    table = Table(sent, columns, bar=lambda row: row.token_turns, hue=lambda row: row.name)
     intro, billed = "Summed over every turn, subagents included.", totals.cost_usd is not None
-    return Section("What filled the context", intro, table, headline=None if billed else 2, folded=billed)
+    return Section("What filled the context", intro, table, headline=None if billed else share, folded=billed)
 
 
 def misses(rows: Sequence[Any], times: Callable[[Any], int], totals: Totals) -> Section:
@@ -182,4 +197,4 @@ def misses(rows: Sequence[Any], times: Callable[[Any], int], totals: Totals) -> 
         "A miss pays in full for text that was sent before. Its cost is what that adds to reading it. "
         "The cache miss finding can be lower: it is what a fix would have saved, after the fix's own price."
     )
-    return Section("Cache misses", intro, table_of(missed, columns, bar=lambda row: row.cost_usd), outro)
+    return Section("Cache misses", intro, Table(missed, columns, bar=lambda row: row.cost_usd), outro)

@@ -5,7 +5,7 @@ from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words
 from ctxtop.draw.units import about, count, dollars, tokens
 from ctxtop.ledger.totals import add_known
 from ctxtop.render.commands import Commands
-from ctxtop.render.document import Section, table_of
+from ctxtop.render.document import Section, Table
 from ctxtop.reports.fleet import FleetReport
 from ctxtop.store.report import StartupRow
 
@@ -42,7 +42,7 @@ def section(report: FleetReport, most: int | None = None, commands: Commands | N
         )
     intro = "What is sent with every request whatever the work, as far as the transcripts list it."
     rows = sorted(report.startup, key=lambda row: -(cost(row) or 0))
-    table = table_of(rows, columns, most=most, bar=cost, notes=notes)
+    table = Table(rows, columns, most=most, bar=cost, notes=notes)
     return Section("Start-up, item by item", intro, table, outro)
 
 

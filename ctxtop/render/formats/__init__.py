@@ -1,1 +1,1 @@
-"""A file a format. Each has `render(report, ...)` or `render(document, ...)`, which gives bytes."""
+"""One module for each format. Its `render` turns a document, an answer or some rows into bytes."""

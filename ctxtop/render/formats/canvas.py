@@ -6,6 +6,8 @@ from ctxtop.draw.text import one_line
 from ctxtop.render.formats.fonts import runs
 
 _SCALE = 2
+_SHARE_BEFORE = {"l": 0, "m": 0.5, "r": 1}
+"""For each alignment, the share of a text that lies to the left of its point."""
 
 
 class Canvas:
@@ -32,7 +34,7 @@ class Canvas:
         text = one_line(text[:400])
         while room and len(text) > 1 and (length := self.length(text, size, bold)) > room:
             text = text[: min(int(len(text) * room / length), len(text) - 2)] + "…"
-        left = (x - self.length(text, size, bold) * "lmr".index(align) / 2) * _SCALE
+        left = (x - self.length(text, size, bold) * _SHARE_BEFORE[align]) * _SCALE
         for run, font in runs(text, size * _SCALE, bold):
             self._draw.text((left, (y + size * 0.92) * _SCALE), run, fill, font, anchor="ls")
             left += font.getlength(run)

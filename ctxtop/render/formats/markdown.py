@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import groupby
+from typing import Any
 
 from ctxtop.draw.text import one_line
 from ctxtop.render.document import Document, Figure, Section, Table, TableRow, pieces
@@ -54,7 +55,7 @@ def _section(section: Section) -> Iterator[str]:
     elif section.title:
         yield f"### {_prose(section.title)}"
     yield _prose(section.intro)
-    if section.table and section.table.rows:
+    if section.table and section.table.items:
         yield "\n".join(_table(section.table))
         yield section.table.cut
         yield "\n".join(_notes(row) for row in section.table.shown if row.notes)
@@ -74,7 +75,7 @@ def _fence(text: str) -> str:
     return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: Table[Any]) -> Iterator[str]:
     yield _row([column.title for column in table.columns])
     yield _row(["--:" if column.holds == "number" else ":--" for column in table.columns])
     for row in table.shown:

@@ -3,8 +3,10 @@
 from io import BytesIO
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from ctxtop.draw.palette import SWATCHES
-from ctxtop.render.document import Chart, Document, Section, pieces
+from ctxtop.render.document import Chart, Document, Section, without_backticks
 from ctxtop.render.formats.canvas import Canvas
 from ctxtop.render.plot import SIGNS, Plot, axis, plot
 
@@ -25,7 +27,7 @@ def render(document: Document) -> bytes:
         y = _chart(canvas, document.chart, y + 32)
     y = _lists(canvas, document, y)
     if document.next_step:
-        canvas.text(_MARGIN, y, f"Next: {_plain(document.next_step)}", 16, _INK, room=_ROOM)
+        canvas.text(_MARGIN, y, f"Next: {without_backticks(document.next_step)}", 16, _INK, room=_ROOM)
         y += 28
     canvas.text(_MARGIN, y, document.caveat, 13, _QUIET, room=_ROOM)
     file = BytesIO()
@@ -39,7 +41,7 @@ def _heading(canvas: Canvas, document: Document) -> float:
     y = 78.0
     for facts in (*document.fact_lines, *document.notices):
         y = _paragraph(canvas, _MARGIN, y, facts, 16, _QUIET, _ROOM, 2)
-    return _paragraph(canvas, _MARGIN, y + 16, _plain(document.verdict), 21, _INK, _ROOM, 6) + 16
+    return _paragraph(canvas, _MARGIN, y + 16, without_backticks(document.verdict), 21, _INK, _ROOM, 6) + 16
 
 
 def _paragraph(
@@ -49,10 +51,6 @@ def _paragraph(
         canvas.text(x, y, line, size, ink, room=room)
         y += size * 1.4
     return y
-
-
-def _plain(sentence: str) -> str:
-    return "".join(text for text, _ in pieces(sentence))
 
 
 def _figures(canvas: Canvas, document: Document, y: float) -> float:
@@ -129,7 +127,7 @@ def _sign(canvas: Canvas, kind: str, x: float, y: float) -> None:
 
 
 def _lists(canvas: Canvas, document: Document, y: float) -> float:
-    chosen = [s for s in document.sections if s.headline is not None and s.table and s.table.rows][:3]
+    chosen = [s for s in document.sections if s.headline and s.table and s.table.items][:3]
     width = (_ROOM + 40) / max(len(chosen), 2) - 40
     ends = [
         _list(canvas, section, _MARGIN + at * (width + 40), y, width) for at, section in enumerate(chosen)
@@ -138,13 +136,13 @@ def _lists(canvas: Canvas, document: Document, y: float) -> float:
 
 
 def _list(canvas: Canvas, section: Section, x: float, y: float, width: float) -> float:
-    assert section.table and section.headline is not None
+    assert section.table and section.headline
     canvas.text(x, y, section.title, 17, _INK, bold=True, room=width - 100)
-    canvas.text(x + width, y + 4, section.table.columns[section.headline].title, 13, _QUIET, align="r")
+    canvas.text(x + width, y + 4, section.headline.title, 13, _QUIET, align="r")
     y += 30
     worded = [it.title.lower() for it in takewhile(lambda it: it.holds == "words", section.table.columns[1:])]
-    for row in section.table.rows[:_ROWS]:
-        value = row.cells[section.headline]
+    for row in replace(section.table, most=_ROWS).shown:
+        value = row.cells[section.table.columns.index(section.headline)]
         canvas.text(x, y, row.cells[0], 16, _INK, room=width - canvas.length(value, 16) - 16)
         canvas.text(x + width, y, value, 16, _INK, align="r")
         canvas.box(x, y + 23, width, 3, _LINE)
@@ -157,7 +155,7 @@ def _list(canvas: Canvas, section: Section, x: float, y: float, width: float) ->
             canvas.text(x, y + 29, aside, 13, _QUIET, room=width)
             y += 22
         y += 35
-    if (more := len(section.table.rows) - _ROWS) > 0:
+    if (more := len(section.table.items) - _ROWS) > 0:
         canvas.text(x, y, f"and {more:,} more", 16, _QUIET)
         if section.table.rest:
             canvas.text(x + width, y, section.table.rest(_ROWS), 16, _QUIET, align="r")

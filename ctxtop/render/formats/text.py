@@ -1,12 +1,13 @@
 """Plain text that fits a terminal."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 from ctxtop.draw.bars import EIGHTHS, filled, level
-from ctxtop.draw.columns import Column, Layout, fitted
-from ctxtop.draw.line import cells, clip, plain, shorten, wrap
+from ctxtop.draw.columns import Column, Layout
+from ctxtop.draw.line import cells, clip_text, plain, shorten, wrap
 from ctxtop.draw.text import one_line
 from ctxtop.render.document import Chart, Document, Figure, Section, Table, TableRow
 from ctxtop.render.plot import SIGNS, name_of, plot, total_at
@@ -17,6 +18,8 @@ MARGIN = 9
 _GAP = "  "
 _COMMAND_OR_WORD = re.compile(r"\(?`ctxtop [^`]*`\S*|\S+")
 _PROSE_ROOM = 100
+_LEAST_FOR_NAME = 24
+"""Minor columns are left out before a column of names is cut to less than this."""
 _WIDEST_TURN, _WIDEST_PERIOD = 3, 10
 
 
@@ -52,20 +55,20 @@ def _section(section: Section, width: int) -> Iterator[str]:
     if section.title:
         yield _heading(section.title, width)
     yield from _wrap(section.intro, width)
-    if section.table and section.table.rows:
+    if section.table and section.table.items:
         yield from table(section.table, width, say_cuts=True)
     yield from (f"    {one_line(line)}".rstrip() for line in section.code)
     yield from _wrap(section.outro, width)
 
 
-def table(content: Table, width: int, say_cuts: bool = False) -> Iterator[str]:
+def table(content: Table[Any], width: int, say_cuts: bool = False) -> Iterator[str]:
     """Yield a table's lines. To fit `width`, minor columns go first, and then names are cut."""
     rows = [*content.shown, TableRow(content.total)] if content.total else content.shown
-    columns = fitted((_of_rows(column, at) for at, column in enumerate(content.columns)), rows)
+    columns = [_measured(column, at, rows) for at, column in enumerate(content.columns)]
     layout = Layout(columns, width, len(_GAP))
-    yield _cut(plain(layout.heading()).rstrip(), width)
+    yield clip_text(plain(layout.heading()).rstrip(), width)
     for row in rows:
-        yield _cut(plain(layout.row(row)).rstrip(), width)
+        yield clip_text(plain(layout.row(row)).rstrip(), width)
         for note in row.notes:
             yield from _wrap(note, width, "    ")
     left_out = ", ".join(column.title for column in columns if column not in layout.shown)
@@ -74,15 +77,17 @@ def table(content: Table, width: int, say_cuts: bool = False) -> Iterator[str]:
     )
 
 
-def _of_rows(column: Column[object], at: int) -> Column[TableRow]:
-    """Return a column that shows the text which each row already holds."""
+def _measured(column: Column[Any], at: int, rows: Sequence[TableRow]) -> Column[TableRow]:
+    """Return a column that shows the text which each row already holds, and is as wide as that needs."""
+    widest = max([cells(column.title), *(cells(row.cells[at]) for row in rows)])
     return Column(
         column.title,
-        0,
+        min(widest, _LEAST_FOR_NAME) if column.verbatim else widest,
         lambda row, room: [(shorten(row.cells[at], room), "")],
         need=column.need,
         right=column.right,
-        grow=int(column.verbatim),
+        grow=1 if column.verbatim else 0,
+        most=widest,
     )
 
 
@@ -96,7 +101,7 @@ def graph(chart: Chart, width: int, height: int = 6) -> Iterator[str]:
     for row in reversed(range(height)):
         label = total_at(chart, peak.highest) if row == height - 1 else "" if row else "0"
         bars = "".join((EIGHTHS[filled(reach, row)] * ink).ljust(stretch) for reach in levels)
-        yield _cut(f"{label:>{MARGIN - 1}} {bars}".rstrip(), width)
+        yield clip_text(f"{label:>{MARGIN - 1}} {bars}".rstrip(), width)
     kinds = [bar.mark_kinds for bar in drawn.bars]
     signs = [next((sign for kind, sign in SIGNS.items() if kind in here), " ") for here in kinds]
     if any(kinds):
@@ -106,7 +111,7 @@ def graph(chart: Chart, width: int, height: int = 6) -> Iterator[str]:
 
 
 def _heading(title: str, width: int) -> str:
-    return _cut(f"── {one_line(title)} ".ljust(min(width, _PROSE_ROOM), "─"), width)
+    return clip_text(f"── {one_line(title)} ".ljust(min(width, _PROSE_ROOM), "─"), width)
 
 
 def _wrap(text: str, width: int, lead: str = "") -> Iterator[str]:
@@ -123,8 +128,4 @@ def _wrap(text: str, width: int, lead: str = "") -> Iterator[str]:
             lines += [word] if " " in word else map(plain, wrap(word, room))
     for at, line in enumerate(lines):
         indented = (" " * len(lead) if at else lead) + line
-        yield indented if cells(line) > room and " " in line else _cut(indented, width)
-
-
-def _cut(text: str, room: int) -> str:
-    return plain(clip([(text, "")], room))
+        yield indented if cells(line) > room and " " in line else clip_text(indented, width)

@@ -38,15 +38,16 @@ Parts = list[tuple[SessionSummary, list[DaySaving]]]
 
 
 def rows(source: TableSource) -> Iterator[DaySaving]:
-    from ctxtop.views.savings import price_parts
+    from ctxtop.views.savings import LeverReplays
 
-    for day, savings in price_parts(source.session, source.context.settings, source.days).items():
-        for lever in savings.levers:
+    replays = LeverReplays(source.session, source.context.settings, source.recordings)
+    for day in dict.fromkeys(source.days.values()):
+        for lever in replays.levers(day):
             figures = *_FIGURES(lever.saving), lever.saving.expected_usd
             yield DaySaving(
                 day, "lever", lever.lever, lever.setting, lever.risk, *figures, lever.command, lever.title
             )
-        for tier in savings.tiers:
+        for tier in replays.tiers(day):
             yield DaySaving(day, "tier", tier.tier, None, None, *_FIGURES(tier.saving))
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import date
 from itertools import groupby
 from math import inf
 from pathlib import Path
@@ -10,6 +11,7 @@ from msgspec import Struct
 
 from ctxtop.clients.advice import Item, ItemKind
 from ctxtop.clients.registry import CLIENTS, client_of
+from ctxtop.core import migrations
 from ctxtop.core.model import Block, Call
 from ctxtop.core.paths import spelled
 from ctxtop.draw.units import count
@@ -19,6 +21,7 @@ from ctxtop.store.report import Place, StartupRow, Use
 from ctxtop.store.spend import costliest_first
 from ctxtop.store.stored_session import StoredSession, TableSource, in_scope, within
 from ctxtop.store.summary import Gap, Scope, SessionSummary
+from ctxtop.views.days import MONTH_DAYS
 
 _LONG_TEXT_TOKENS = 2_000
 _LATEST_SESSIONS = 3
@@ -75,21 +78,26 @@ def rows(source: TableSource) -> Iterator[StartupShare]:
 
 
 def items(
-    sessions: Sequence[StoredSession], scope: Scope, days: int | None = None, gaps: Sequence[Gap] = ()
+    sessions: Sequence[StoredSession],
+    scope: Scope,
+    pace: tuple[date, date] | None = None,
+    gaps: Sequence[Gap] = (),
 ) -> tuple[StartupRow, ...]:
-    """Return the items that were loaded in the range, costliest first. A month is projected from `days`.
+    """Return the items that were loaded in the range, costliest first.
 
-    Whether an item is in use goes by all the sessions, in the range or not. `gaps` are the scan's.
+    A month is projected from the first to the last day of `pace`. Whether an item is in use goes by all the
+    sessions, in the range or not. `gaps` are the scan's.
     """
     clients = {stored.summary.client for stored in sessions}
     uses = {client: _ItemUses(sessions, client, gaps) for client in clients}
     totals: dict[tuple[str, Item], _ItemTotal] = defaultdict(_ItemTotal)
+    recent_since = pace[0].isoformat() if pace else ""
     for stored, _ in in_scope(sessions, scope):
         by_item: dict[Item, list[StartupShare]] = defaultdict(list)
         for share in within(_shares(stored), scope):
             by_item[share.item].append(share)
         for item, shares in by_item.items():
-            totals[stored.summary.client, item].add(stored.summary, shares)
+            totals[stored.summary.client, item].add(stored.summary, shares, recent_since)
     found = []
     for (client, item), total in totals.items():
         if not total.places:
@@ -107,7 +115,7 @@ def items(
             removal=_removal(client, item, use, tokens, transcript),
             token_turns=total.token_turns,
             cost_usd=cost,
-            monthly_usd=cost * 30 / days if cost is not None and days else None,
+            monthly_usd=total.monthly_usd(pace) if pace else None,
             places=costliest_first(total.places),
         )
         found.append(row)
@@ -158,10 +166,7 @@ def _removal(client: str, item: Item, use: Use, tokens: int, transcript: Path) -
 def _shares(stored: StoredSession) -> list[StartupShare]:
     if (shares := stored.table("startup", StartupShare)) is not None:
         return shares
-    # A history of format 1 has no such table, but it has the names of the tools that were called.
-    from ctxtop.views.sums import Sum
-
-    tools = {row.name for row in stored.table("sums", Sum) or () if row.kind == "tool"}
+    tools = migrations.tools_in_sums(stored.tables.get("sums", b""))
     calls = (
         Block(0, "tool_input", "call", t, t, 0, "estimated", (), Call("", t, "other", "", 0)) for t in tools
     )
@@ -176,16 +181,25 @@ class _ItemTotal(Struct):
     used_sessions: int = 0
     token_turns: int = 0
     places: list[Place] = []
+    recent_usd: list[float | None] = []
+    """What each session paid for it on the days that set the pace."""
     latest: tuple[float, int, Path] = (-inf, 0, Path())
     """The end of the latest session that loaded the item, the item's tokens there, and its transcript."""
 
-    def add(self, session: SessionSummary, shares: Sequence[StartupShare]) -> None:
+    def add(self, session: SessionSummary, shares: Sequence[StartupShare], recent_since: str) -> None:
         self.sessions += 1
         self.used_sessions += shares[0].used is True
         self.token_turns += sum(share.token_turns for share in shares)
         if shares[0].tokens:
             self.places.append(Place(session, None, None, 1, add_known(share.cost_usd for share in shares)))
             self.latest = max(self.latest, (session.ended, shares[0].tokens, session.path))
+            if recent := [share.cost_usd for share in shares if share.day >= recent_since]:
+                self.recent_usd.append(add_known(recent))
+
+    def monthly_usd(self, pace: tuple[date, date]) -> float | None:
+        """Project a month from the recent days. It costs nothing if they did not load the item."""
+        usd = add_known(self.recent_usd) if self.recent_usd else 0.0
+        return None if usd is None else usd * MONTH_DAYS / ((pace[1] - pace[0]).days + 1)
 
 
 class _ItemUses:

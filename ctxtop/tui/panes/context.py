@@ -6,8 +6,8 @@ from ctxtop.core.paths import basename
 from ctxtop.draw import units
 from ctxtop.draw.gauge import gauge, legend_lines, ruler
 from ctxtop.draw.line import Line, clip, join, restyle, shorten, spread, width_of, wrap
-from ctxtop.draw.look import heat
-from ctxtop.draw.phrases import DOT, about, duration, span
+from ctxtop.draw.palette import heat
+from ctxtop.draw.phrases import DOT, STATE_MARKS, about_tokens, duration, span
 from ctxtop.live.view import View
 from ctxtop.store.discovery import short_id
 from ctxtop.tui.panes.graph import Graph
@@ -17,7 +17,6 @@ from ctxtop.tui.widgets.box import Border
 from ctxtop.views.now import outlook
 from ctxtop.views.timeline import Moment
 
-_STATES = {"live": ("●", "good"), "waiting": ("◐", "warn"), "ended": ("○", "dim")}
 _LEAST_GRAPH = 3
 _SENTENCE_END = re.compile(r"\.(?= |$)")
 
@@ -91,9 +90,7 @@ class ContextPane(Pane):
         )
 
     def tick(self) -> None:
-        """Redraw only if the state or the advice has changed with the time, because the graph is slow to
-        paint.
-        """
+        """Redraw only if time has changed the state or the advice, because the graph is slow to paint."""
         if self.view.snapshot and self.view.thread.turns:
             words = self._state(), self._advice(self.size.width)
             if words != self._timed_words:
@@ -149,7 +146,7 @@ class ContextPane(Pane):
                 self.hint("follow", "back to now"),
             ]
         state = "ended" if view.thread.finished else view.snapshot.liveness
-        glyph, style = _STATES[state]
+        glyph, style = STATE_MARKS[state]
         activity, turns = view.snapshot.activity, view.thread.turns
         since = turns[-1].request.timestamp if turns else None
         words, lasting = "ended", " {} ago"
@@ -164,7 +161,7 @@ class ContextPane(Pane):
         view = self.view
         assert view.snapshot
         size: Line = [
-            (about(now.size, exact=not now.estimated), "bold"),
+            (about_tokens(now.size, exact=not now.estimated), "bold"),
             (f" of {units.tokens(now.window.gauge)}  ", ""),
             (units.percent(now.share), f"{heat(now.share)} bold"),
         ]
@@ -172,9 +169,9 @@ class ContextPane(Pane):
         if now.turn > len(view.thread.turns):
             notes.append([("just compacted", "accent")])
         if view.combined:
-            notes.append([(f"{about(now.size - view.removed(now.turn))} with levers", "good")])
+            notes.append([(f"{about_tokens(now.size - view.removed(now.turn))} with levers", "good")])
         if now.pending >= 100:
-            notes.append([(f"{about(now.pending)} not yet sent", "dim")])
+            notes.append([(f"{about_tokens(now.pending)} not yet sent", "dim")])
         left = join([size, *notes], width=width) or size
         ahead = outlook(view.thread, view.turn, self.shell.clock())
         lacking = bool(view.whole and view.whole.lacking)
@@ -198,9 +195,9 @@ class ContextPane(Pane):
             return []
         waste: Line = []
         if held.waste and width > 50:
-            waste = [("waste in the context ", "dim"), (about(held.waste), "warn")]
+            waste = [("waste in the context ", "dim"), (about_tokens(held.waste), "warn")]
         share = units.percent(largest.tokens / max(held.tokens, 1))
-        size = f" {about(largest.tokens, largest.measured)} {share}"
+        size = f" {about_tokens(largest.tokens, largest.measured)} {share}"
         room = min(width - len("largest ") - len(size) - (width_of(waste) + 3 if waste else 0), 60)
         name = clip([(shorten(largest.name, room), largest.category)], room)
         return restyle(join([[("largest ", "dim"), *name, (size, "")], waste], DOT), "@holders")

@@ -9,19 +9,18 @@ from ctxtop.clients.body import search_bodies
 from ctxtop.core.model import Finding, Thread
 from ctxtop.core.paths import basename
 from ctxtop.core.rule_titles import rule_title
-from ctxtop.draw import columns, units
+from ctxtop.draw import units
 from ctxtop.draw.columns import Column
-from ctxtop.draw.line import Line, clip, plain
+from ctxtop.draw.line import Line, clip, fit_height, plain
 from ctxtop.draw.phrases import finding_mark, paragraph, sentence
-from ctxtop.live.jobs import Jobs
 from ctxtop.live.view import View
 from ctxtop.reports.search_pattern import SearchPattern
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.widgets.box import Border, divider
 from ctxtop.tui.widgets.listbox import ListBox
+from ctxtop.views.block_names import subject_of, tool_of
 from ctxtop.views.conversation import Conversation, ConversationStep, CostCause, PromptWork, cost_causes
 from ctxtop.views.conversation_columns import CONVERSATION_COLUMNS, ConversationRow, clock_time, step_name
-from ctxtop.views.timeline import subject_of, tool_of
 
 _TYPING_PAUSE_SECONDS = 0.15
 _SEARCH_AGAIN_SECONDS = 3
@@ -54,10 +53,6 @@ class ConversationPane(Pane, ListBox[ConversationRow]):
         self._found: set[int] | None = None
         """The indexes of the blocks that hold the search text, once they are known."""
         self._explained: tuple[PromptWork, list[CostCause]] | None = None
-        self._searches = Jobs(self.call_later, lambda problem: self.shell.failed(problem))
-
-    def on_unmount(self) -> None:
-        self._searches.stop()
 
     # Keeping the rows and the cursor in step with the view
 
@@ -80,7 +75,7 @@ class ConversationPane(Pane, ListBox[ConversationRow]):
     def _forget_session(self) -> None:
         self.items, self._listed, self._shown_turn, self._explained = (), None, None, None
         self._unfolded, self._revealed, self._found, self.search_text = {}, None, None, ""
-        self._searches.forget()
+        self.jobs.forget()
 
     def _take(self, conversation: Conversation, working: bool) -> None:
         at_end = self.view.cursor is None and self.cursor >= len(self.items) - 1 and self.order == "time"
@@ -155,7 +150,7 @@ class ConversationPane(Pane, ListBox[ConversationRow]):
         if self.search_text:
             self._search(_TYPING_PAUSE_SECONDS)
         else:
-            self._searches.forget()
+            self.jobs.forget()
         self.items, self.cursor = self.load(), 0
         if self.order == "cost":
             self.move(0)
@@ -167,7 +162,7 @@ class ConversationPane(Pane, ListBox[ConversationRow]):
     def _search(self, delay: float) -> None:
         if self._listed:
             work = partial(_find, self._listed.thread, self.search_text)
-            self._searches.submit("search", work, partial(self._show_found, self.search_text), delay)
+            self.jobs.submit("search", work, partial(self._show_found, self.search_text), delay)
 
     def _show_found(self, text: str, found: set[int]) -> None:
         if text == self.search_text:
@@ -196,13 +191,7 @@ class ConversationPane(Pane, ListBox[ConversationRow]):
             lines[1:2] = self.row(work, width)
         return lines
 
-    def header(self, width: int) -> list[Line]:
-        return [columns.heading(self._columns(width), width)] if self.items else []
-
-    def row(self, item: ConversationRow, width: int) -> list[Line]:
-        return [columns.row(self._columns(width), item, width)]
-
-    def _columns(self, width: int) -> list[Column[ConversationRow]]:
+    def columns(self, width: int) -> list[Column[ConversationRow]]:
         findings = Column("", 16 if width >= _WIDTH_FOR_RULE_NAMES else 1, self._finding_cell)
         return [Column("", 1, self._fold_cell), *CONVERSATION_COLUMNS, findings]
 
@@ -243,7 +232,7 @@ class ConversationPane(Pane, ListBox[ConversationRow]):
         ]
         lines += paragraph(self._cost_sentence(work), width, most=room - len(lines))
         lines += _facts(work, width)
-        return [divider(width), *(lines + [[]] * room)[:room]]
+        return [divider(width), *fit_height(lines, room)]
 
     def _cost_sentence(self, work: PromptWork) -> str:
         """Say why the prompt cost what it did. Older figures of the same prompt stand until the new come."""

@@ -5,13 +5,14 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctxtop.core.model import Finding
 from ctxtop.core.rule_titles import rule_title
-from ctxtop.draw import columns, units
-from ctxtop.draw.columns import Column, number_column
+from ctxtop.draw import units
+from ctxtop.draw.columns import MINOR, Column
 from ctxtop.draw.line import Line, plain, restyle, shorten, width_of
-from ctxtop.draw.phrases import about, about_dollars, finding_mark, paragraph, sentence
+from ctxtop.draw.phrases import finding_mark, paragraph, sentence
 from ctxtop.live.view import Analysis, View
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.widgets.box import Border, divider
@@ -31,8 +32,7 @@ class _FindingLine(Struct, frozen=True):
     group: "FindingGroup | None" = None
     """This is set on the row that stands for all of a rule's findings, of which `finding` is the worst."""
 
-    @property
-    def whole(self) -> "Finding | FindingGroup":
+    def subject(self) -> "Finding | FindingGroup":
         return self.group or self.finding
 
 
@@ -93,12 +93,12 @@ class FindingsPane(Pane, ListBox[_FindingLine]):
         self.items = self.load()
         self.place(max(at for at, row in enumerate(self.items) if row.finding is finding))
 
-    def _columns(self) -> list[Column[_FindingLine]]:
-        return [
-            Column("", 34, self._name_cell, grow=1),
-            number_column("Tokens", lambda row: about(row.whole.tokens), need=1, width=6),
-            number_column("Fix saves", lambda row: about_dollars(row.whole.cost_usd), style="bold", width=9),
-        ]
+    def columns(self, width: int) -> list[Column[_FindingLine]]:
+        """Take the report's figures, except its minor ones. In a narrow pane only the last stays."""
+        from ctxtop.render.documents.findings import FIGURES  # the first frame has no findings to show
+
+        *others, last = (column.of_part(_FindingLine.subject) for column in FIGURES if not column.minor)
+        return [Column("", 34, self._name_cell, grow=1), *(replace(it, need=MINOR) for it in others), last]
 
     def _name_cell(self, row: _FindingLine, width: int) -> Line:
         finding = row.finding
@@ -109,11 +109,9 @@ class FindingsPane(Pane, ListBox[_FindingLine]):
             name = [("  ", ""), finding_mark(finding), (f" turn {finding.turn:,}", "")]
         return [*name, (f"  {shorten(finding.subject, width - width_of(name) - 2)}", "dim")]
 
-    def header(self, width: int) -> list[Line]:
-        return [columns.heading(self._columns(), width)] if self.items else []
-
     def row(self, item: _FindingLine, width: int) -> list[Line]:
-        line, thread = columns.row(self._columns(), item, width), self.view.thread
+        [line] = super().row(item, width)
+        thread = self.view.thread
         first = min(item.group.findings, key=attrgetter("turn")) if item.group else item.finding
         comes_later = first.thread == thread.id and seen_at(first, thread) > self.view.turn
         return [restyle(line, "faded") if comes_later else line]

@@ -6,12 +6,12 @@ from itertools import islice
 from msgspec import Struct
 
 from ctxtop.core.rule_titles import rule_title
-from ctxtop.draw import columns, units
+from ctxtop.draw import units
 from ctxtop.draw.columns import Column, number_column
 from ctxtop.draw.gauge import swatch
 from ctxtop.draw.line import Line, join, shorten
 from ctxtop.draw.palette import SWATCHES
-from ctxtop.draw.phrases import DOT, about, finding_mark
+from ctxtop.draw.phrases import DOT, about_tokens, finding_mark
 from ctxtop.live.view import View
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.widgets.box import Border, divider
@@ -82,14 +82,11 @@ class HoldersPane(Pane, ListBox[_HolderLine]):
     def identity(self, item: _HolderLine) -> Hashable:
         return item.holder.key, bool(item.hidden)
 
-    def header(self, width: int) -> list[Line]:
-        return [columns.heading(self._columns(), width)] if self.items else []
-
     def row(self, item: _HolderLine, width: int) -> list[Line]:
         if item.hidden:
-            rest = about(sum(holder.tokens for holder in item.hidden))
+            rest = about_tokens(sum(holder.tokens for holder in item.hidden))
             return [[(f"{'  ' * item.depth}  … {len(item.hidden):,} more, {rest}", "dim")]]
-        return [columns.row(self._columns(), item, width)]
+        return super().row(item, width)
 
     def footer(self, width: int, height: int) -> list[Line]:
         """Describe the selected row in full, because some columns may not fit."""
@@ -123,7 +120,7 @@ class HoldersPane(Pane, ListBox[_HolderLine]):
     def do_inspect(self) -> None:
         block = self.items[self.cursor].holder.block
         if block:
-            self.shell.inspect_block(self.view.thread, block)
+            self.inspector.read(self.view.thread, [block], block)
         else:
             self.do_toggle()
 
@@ -167,7 +164,7 @@ class HoldersPane(Pane, ListBox[_HolderLine]):
         )
         return large or bool(self.search_text) or (self.order == "waste" and category.waste > 0)
 
-    def _columns(self) -> list[Column[_HolderLine]]:
+    def columns(self, width: int) -> list[Column[_HolderLine]]:
         total = max(self._listed.tokens, 1) if self._listed else 1
         any_waste = self._listed is not None and self._listed.waste > 0
 
@@ -176,14 +173,16 @@ class HoldersPane(Pane, ListBox[_HolderLine]):
             return 0 if self.order == name else otherwise
 
         def waste(row: _HolderLine) -> str:
-            return about(row.holder.waste) if row.holder.waste else ""
+            return about_tokens(row.holder.waste) if row.holder.waste else ""
 
         def quiet(row: _HolderLine) -> str:
             return "" if row.holder.quiet is None else str(row.holder.quiet)
 
         return [
             Column("In the context", 28, self._label, grow=1),
-            number_column("Tokens", lambda row: about(row.holder.tokens, row.holder.measured), width=6),
+            number_column(
+                "Tokens", lambda row: about_tokens(row.holder.tokens, row.holder.measured), width=6
+            ),
             number_column(
                 "", lambda row: units.percent(row.holder.tokens / total), need=1, style="dim", width=4
             ),

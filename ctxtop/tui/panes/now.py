@@ -2,7 +2,7 @@
 
 from ctxtop.draw import units
 from ctxtop.draw.line import Line, wrap
-from ctxtop.draw.phrases import about, about_dollars, span
+from ctxtop.draw.phrases import COUNTDOWN_SECONDS, about_dollars, about_tokens, span
 from ctxtop.live.view import View
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.widgets.box import Border
@@ -10,8 +10,6 @@ from ctxtop.tui.widgets.listbox import Page
 from ctxtop.views.now import Cache, Outlook, outlook
 
 _LABEL = 14
-_SECONDS_SHOWN = 60
-"""A countdown by the second repaints every second, so it is kept for the last minute."""
 
 
 class NowPane(Pane, Page):
@@ -38,7 +36,8 @@ class NowPane(Pane, Page):
             return []
         ahead = outlook(view.thread, view.turn, self.shell.clock())
         self._advice = ahead.advice
-        self.counting_down = 0 < ((ahead.cache and ahead.cache.seconds_left) or 0) < _SECONDS_SHOWN + 15
+        seconds_left = ahead.cache.seconds_left if ahead.cache else None
+        self.counting_down = 0 < (seconds_left or 0) < COUNTDOWN_SECONDS + 15
         lines = [advice_word(ahead, view), *wrap(ahead.reason, width)]
         rows = [[(label.ljust(_LABEL), "dim"), *value] for label, value in _facts(ahead)]
         window = view.moment.window
@@ -70,7 +69,7 @@ def advice_word(ahead: Outlook, view: View) -> Line:
 
 def _facts(ahead: Outlook) -> list[tuple[str, Line]]:
     facts: list[tuple[str, Line]] = []
-    frees = f"frees {about(ahead.frees)}" if ahead.frees else "frees nothing"
+    frees = f"frees {about_tokens(ahead.frees)}" if ahead.frees else "frees nothing"
     facts.append(("compact now", [(frees, "bold"), (f" of {units.tokens(ahead.size)}", "")]))
     if ahead.payback_turns is not None:
         facts.append(("  costs", [(f"{about_dollars(ahead.compact_usd)}, {ahead.risk} risk", "")]))
@@ -106,7 +105,7 @@ def _cache_facts(cache: Cache) -> list[tuple[str, Line]]:
         return [("cache", [("cold", "bad"), (f", adds {extra}" if extra else "", "")])]
     if left is None:
         state = (f"lasts {cache.ttl // 60} min" if cache.ttl else "no fixed lifetime", "")
-    elif left < _SECONDS_SHOWN:
+    elif left < COUNTDOWN_SECONDS:
         state = (f"expires in {left:.0f}s", "bad")
     else:
         state = (f"warm, {left // 60:.0f} min left", "good")

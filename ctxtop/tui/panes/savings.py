@@ -8,13 +8,12 @@ from msgspec import Struct
 
 from ctxtop.analysis.levers import LEVERS
 from ctxtop.core.baseline import Setting
-from ctxtop.core.model import UserError
-from ctxtop.draw import columns, units
+from ctxtop.core.messages import UserError
+from ctxtop.draw import units
 from ctxtop.draw.columns import Column, number_column
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, flow, restyle
-from ctxtop.draw.phrases import about, about_dollars, paragraph
-from ctxtop.live.jobs import Jobs
+from ctxtop.draw.phrases import about_dollars, about_tokens, paragraph
 from ctxtop.live.view import Analysis, View
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.shell import AppShell
@@ -60,17 +59,13 @@ class SavingsPane(Pane, ListBox[_SavingLine]):
         self._shows_all = self._has_asked_history = False
         self._saved = ""
         """What the changes that are in force have saved."""
-        self._jobs = Jobs(self.call_later, lambda problem: self.shell.failed(problem))
-
-    def on_unmount(self) -> None:
-        self._jobs.stop()
 
     def on_focus(self) -> None:
         """Ask the history only when the user comes here, because reading a long one takes time and memory."""
         if not self._has_asked_history and not self.shell.playing:
             self._has_asked_history = True
-            self._jobs.submit("recommended", partial(_recommended, self.shell), self.view.recommend)
-            self._jobs.submit("saved", partial(_saved, self.shell), self._show_saved)
+            self.jobs.submit("recommended", partial(_recommended, self.shell), self.view.recommend)
+            self.jobs.submit("saved", partial(_saved, self.shell), self._show_saved)
 
     def _show_saved(self, headline: str) -> None:
         self._saved = headline
@@ -102,7 +97,7 @@ class SavingsPane(Pane, ListBox[_SavingLine]):
 
     # Drawing
 
-    def _columns(self) -> list[Column[_SavingLine]]:
+    def columns(self, width: int) -> list[Column[_SavingLine]]:
         title = Column("", 32, self._title, grow=2, most=46)
         if self._listed and self._listed.report.savings.cost_usd is None:
             return [title, number_column("", _tokens_not_sent, width=16)]
@@ -135,7 +130,7 @@ class SavingsPane(Pane, ListBox[_SavingLine]):
         return lines
 
     def row(self, item: _SavingLine, width: int) -> list[Line]:
-        line = columns.row(self._columns(), item, width)
+        [line] = super().row(item, width)
         has_no_effect = not item.priced.saving.token_turns and not item.priced.usd
         return [restyle(line, "dim") if has_no_effect and item.name not in self.view.pulled else line]
 
@@ -276,7 +271,7 @@ def _share(row: _SavingLine) -> str:
 
 
 def _tokens_not_sent(row: _SavingLine) -> str:
-    return f"{about(row.priced.saving.token_turns)} tokens"
+    return f"{about_tokens(row.priced.saving.token_turns)} tokens"
 
 
 def _recommended(shell: AppShell) -> "Recommended":

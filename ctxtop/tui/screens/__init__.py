@@ -1,1 +1,1 @@
-"""A file a screen."""
+"""The screens, and the boxes that they are made of."""

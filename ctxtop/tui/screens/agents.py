@@ -6,14 +6,14 @@ from functools import partial
 from msgspec.structs import replace
 
 from ctxtop.core.model import Session, Thread
-from ctxtop.draw import columns, units
-from ctxtop.draw.columns import Column, number_column, words_column
+from ctxtop.draw import units
+from ctxtop.draw.columns import Column, Layout, number_column, words_column
 from ctxtop.draw.gauge import gauge
-from ctxtop.draw.line import Line, wrap
-from ctxtop.draw.phrases import about, about_dollars
+from ctxtop.draw.line import Line, fit_height, wrap
+from ctxtop.draw.phrases import about_dollars, about_tokens
 from ctxtop.live.roster import SILENT_SECONDS
 from ctxtop.render.documents.session_tables import SUBAGENT_COLUMNS
-from ctxtop.tui.widgets.box import Border, BoxScreen, divider
+from ctxtop.tui.widgets.box import Border, divider
 from ctxtop.tui.widgets.listbox import ListBox
 from ctxtop.views.agents import Agent, absent_agents, agent_tree
 from ctxtop.views.session import SessionAnalysis
@@ -48,9 +48,13 @@ class AgentList(ListBox[Agent]):
             replace(column, cell=lambda agent, width: []) if column.title in _ONLY_FOR_SUBAGENTS else column
             for column in self._columns
         ]
-        self.show(report.session, agent_tree(report.session))
+        self._show(report.session, agent_tree(report.session))
 
-    def show(self, session: Session, tree: list[Agent]) -> None:
+    def report_changed(self, report: SessionAnalysis) -> None:
+        session = report.session
+        self.shell.quick.submit("agents", partial(agent_tree, session), partial(self._show, session))
+
+    def _show(self, session: Session, tree: list[Agent]) -> None:
         self._session, self._tree = session, tree
         self.reload()
 
@@ -65,17 +69,17 @@ class AgentList(ListBox[Agent]):
     def identity(self, item: Agent) -> Hashable:
         return item.thread.id
 
-    def header(self, width: int) -> list[Line]:
-        return [columns.heading(self._columns, width)]
+    def columns(self, width: int) -> list[Column[Agent]]:
+        return self._columns
 
     def row(self, item: Agent, width: int) -> list[Line]:
-        return [columns.row(self._columns if item.parent else self._main_columns, item, width)]
+        return [Layout(self._columns if item.parent else self._main_columns, width).row(item)]
 
     def footer(self, width: int, height: int) -> list[Line]:
         if self.selected is None or height < 12:
             return []
         text = _story(self.selected) if self.selected.parent else self._overview()
-        return [divider(width), *(wrap(text, width) + [[]] * _DETAIL_LINES)[:_DETAIL_LINES]]
+        return [divider(width), *fit_height(wrap(text, width), _DETAIL_LINES)]
 
     def border(self) -> Border:
         return Border(
@@ -138,22 +142,13 @@ def _size(agent: Agent) -> str:
 
 def _story(agent: Agent) -> str:
     called = f"Called in turn {agent.called_in:,}, it" if agent.called_in else "It"
-    text = f"{called} gathered {about(agent.gathered)} tokens for {units.cost(agent.totals)}"
+    text = f"{called} gathered {about_tokens(agent.gathered)} tokens for {units.cost(agent.totals)}"
     if agent.handed_back is None:
         return f"{text}. Its parent's transcript holds no report from it."
-    text += f" and handed back {about(agent.handed_back)}"
+    text += f" and handed back {about_tokens(agent.handed_back)}"
     if agent.carry_usd is None or agent.inline_usd is None:
         return f"{text}."
     return (
         f"{text}, which its parent has carried for {about_dollars(agent.carry_usd)}. "
         f"Carrying all that it gathered would have cost {about_dollars(agent.inline_usd)}."
     )
-
-
-class AgentsScreen(BoxScreen[AgentList]):
-    def __init__(self, report: SessionAnalysis) -> None:
-        super().__init__(AgentList(report))
-
-    def report_changed(self, report: SessionAnalysis) -> None:
-        session = report.session
-        self.box.shell.quick.submit("agents", partial(agent_tree, session), partial(self.box.show, session))

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from ctxtop.core.model import Session
-from ctxtop.draw import columns
+from ctxtop.draw.columns import Column
 from ctxtop.draw.line import Line, restyle
 from ctxtop.draw.phrases import paragraph
 from ctxtop.render.document import Section, TableRow
 from ctxtop.render.documents.bill import parts_section
-from ctxtop.tui.widgets.box import Border, BoxScreen, divider
+from ctxtop.tui.widgets.box import Border, divider
 from ctxtop.tui.widgets.listbox import ListBox
 from ctxtop.tui.widgets.table import columns_of
 from ctxtop.views.bill import bill_of
@@ -23,19 +23,19 @@ class BillList(ListBox[TableRow]):
 
     has_cursor = False
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, report: SessionAnalysis) -> None:
         super().__init__()
-        self.session = session
+        self._report = report
         self._section: Section | None = None
-        self._columns: Sequence[columns.Column[TableRow]] = ()
+        self._columns: Sequence[Column[TableRow]] = ()
         self._missing: list[str] = []
 
     def on_mount(self) -> None:
-        self.take(self.session)
+        self.report_changed(self._report)
 
-    def take(self, session: Session) -> None:
-        self.session = session
-        self.shell.quick.submit("bill", partial(_bill, session), self._show)
+    def report_changed(self, report: SessionAnalysis) -> None:
+        self._report = report
+        self.shell.quick.submit("bill", partial(_bill, report.session), self._show)
 
     def _show(self, bill: tuple[Section, list[str]]) -> None:
         self._section, self._missing = bill
@@ -45,11 +45,8 @@ class BillList(ListBox[TableRow]):
     def load(self) -> Sequence[TableRow]:
         return self._section.table.rows if self._section and self._section.table else ()
 
-    def header(self, width: int) -> list[Line]:
-        return [columns.heading(self._columns, width)] if self.items else []
-
-    def row(self, item: TableRow, width: int) -> list[Line]:
-        return [columns.row(self._columns, item, width)]
+    def columns(self, width: int) -> Sequence[Column[TableRow]]:
+        return self._columns
 
     def empty(self, width: int) -> list[Line]:
         return [[("Nothing in this session has a known price." if self._section else "Adding up…", "dim")]]
@@ -66,18 +63,11 @@ class BillList(ListBox[TableRow]):
         return lines
 
     def border(self) -> Border:
-        return Border([self.heading("bill"), [(self.session.title, "dim")]], [], [], [self.scroll_hint()])
+        title = [self.heading("bill"), [(self._report.session.title, "dim")]]
+        return Border(title, [], [], [self.scroll_hint()])
 
 
 def _bill(session: Session) -> tuple[Section, list[str]]:
     """Return the bill's section of the report, and the reasons why its total may be too low."""
     missing = unread(session)
     return parts_section(bill_of(session), session.totals, missing), missing + uncounted(session.totals)
-
-
-class BillScreen(BoxScreen[BillList]):
-    def __init__(self, session: Session) -> None:
-        super().__init__(BillList(session))
-
-    def report_changed(self, report: SessionAnalysis) -> None:
-        self.box.take(report.session)

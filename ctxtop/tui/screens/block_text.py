@@ -16,11 +16,11 @@ from ctxtop.draw import units
 from ctxtop.draw.gauge import swatch
 from ctxtop.draw.line import Line, cut, flow, plain, restyle
 from ctxtop.draw.palette import SWATCHES
-from ctxtop.draw.phrases import DOT, about, finding_mark, paragraph
+from ctxtop.draw.phrases import DOT, about_tokens, finding_mark, paragraph
 from ctxtop.ledger.carry import Carry
 from ctxtop.tui.widgets.box import Border, divider
 from ctxtop.tui.widgets.listbox import ListBox
-from ctxtop.views.timeline import call_of, subject_of, tool_of
+from ctxtop.views.block_names import call_of, subject_of, tool_of
 
 _ABSENT = {
     "thinking": "The transcript keeps no text of this thinking, but the API sends and bills it.",
@@ -92,7 +92,7 @@ class BlockText(ListBox[ScreenRow]):
         block = self.block
         facts: list[Line] = [
             [swatch(block.category, self.look), (f" {SWATCHES[block.category].label}", "")],
-            [(about(block.tokens, block.basis == "measured") + " tokens", "bold")],
+            [(about_tokens(block.tokens, block.basis == "measured") + " tokens", "bold")],
         ]
         if block.content and block.content.failed:
             facts.insert(0, [("✗ failed", "bad bold")])

@@ -4,15 +4,15 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 
 from ctxtop.core.model import Thread
-from ctxtop.draw import columns, units
+from ctxtop.draw import units
 from ctxtop.draw.columns import Column, number_column
 from ctxtop.draw.gauge import gauge, legend, meter, swatch
 from ctxtop.draw.line import Line, join, shorten, wrap
 from ctxtop.draw.palette import SWATCHES
-from ctxtop.draw.phrases import about
-from ctxtop.tui.widgets.box import Border, BoxScreen, divider
+from ctxtop.draw.phrases import about_tokens
+from ctxtop.tui.widgets.box import Border, divider
 from ctxtop.tui.widgets.listbox import TabbedList
-from ctxtop.views.compaction import BlockGroup, BlockGroups, CompactionReview, compactions, examine
+from ctxtop.views.compaction import BlockGroup, BlockGroups, CompactionReview, examine
 from ctxtop.views.session import SessionAnalysis
 
 _MEANINGS = {
@@ -35,22 +35,20 @@ class CompactionList(TabbedList[BlockGroup]):
 
     def __init__(self, thread: Thread, turn: int) -> None:
         super().__init__()
-        self._columns: list[Column[BlockGroup]] = [
-            Column("What", 14, self._kind),
-            Column("", 28, lambda item, width: [(shorten(item.label, width), "")], grow=3),
-            number_column("Items", lambda item: f"{len(item.blocks):,}", need=2, style="dim", width=6),
-            number_column("Tokens", self._tokens, width=7),
-            Column("", 8, self._meter, need=1, grow=2),
-        ]
         self.thread, self.turn = thread, turn
         self._show(examine(thread, turn))
 
-    def study(self, thread: Thread, turn: int) -> None:
+    def report_changed(self, report: SessionAnalysis) -> None:
+        for thread in report.session.threads:
+            if thread.id == self.thread.id and thread is not self.thread:
+                self._study(thread, self.turn)
+
+    def _study(self, thread: Thread, turn: int) -> None:
         self.thread, self.turn = thread, turn
         self.shell.quick.submit("compaction", partial(examine, thread, turn), self._show)
 
     def _show(self, compaction: CompactionReview | None) -> None:
-        self._turns, self._compaction = compactions(self.thread), compaction
+        self._turns, self._compaction = self.thread.compactions(), compaction
         self.reload()
 
     def load(self) -> Sequence[BlockGroup]:
@@ -61,17 +59,22 @@ class CompactionList(TabbedList[BlockGroup]):
         return item.category, item.tool, item.label
 
     def tab_label(self, tab: str) -> str:
-        tokens = self._part(tab).tokens
-        return f"{tab} {about(tokens, exact=not tokens)}"
+        return f"{tab} {about_tokens(self._part(tab).tokens)}"
 
     def header(self, width: int) -> list[Line]:
         if self.size.height < 18:
             return [self.tab_line(width)]
         meaning = wrap(_MEANINGS[self.tab], width, "dim")
-        return [self.tab_line(width), *meaning, [], columns.heading(self._columns, width)]
+        return [self.tab_line(width), *meaning, [], *super().header(width)]
 
-    def row(self, item: BlockGroup, width: int) -> list[Line]:
-        return [columns.row(self._columns, item, width)]
+    def columns(self, width: int) -> list[Column[BlockGroup]]:
+        return [
+            Column("What", 14, self._kind),
+            Column("", 28, lambda item, room: [(shorten(item.label, room), "")], grow=3),
+            number_column("Items", lambda item: f"{len(item.blocks):,}", need=2, style="dim", width=6),
+            number_column("Tokens", self._tokens, width=7),
+            Column("", 8, self._meter, need=1, grow=2),
+        ]
 
     def footer(self, width: int, height: int) -> list[Line]:
         review = self._compaction
@@ -105,10 +108,10 @@ class CompactionList(TabbedList[BlockGroup]):
             self.shell.inspect_block(self.thread, self.selected.blocks[0])
 
     def do_previous_compaction(self) -> None:
-        self.study(self.thread, max((turn for turn in self._turns if turn < self.turn), default=self.turn))
+        self._study(self.thread, max((turn for turn in self._turns if turn < self.turn), default=self.turn))
 
     def do_next_compaction(self) -> None:
-        self.study(self.thread, min((turn for turn in self._turns if turn > self.turn), default=self.turn))
+        self._study(self.thread, min((turn for turn in self._turns if turn > self.turn), default=self.turn))
 
     def _part(self, tab: str) -> BlockGroups:
         review = self._compaction
@@ -127,7 +130,7 @@ class CompactionList(TabbedList[BlockGroup]):
         return [swatch(item.category, self.look), (f" {name}", "")]
 
     def _tokens(self, item: BlockGroup) -> str:
-        return about(item.tokens, all(block.basis == "measured" for block in item.blocks))
+        return about_tokens(item.tokens, all(block.basis == "measured" for block in item.blocks))
 
     def _meter(self, item: BlockGroup, width: int) -> Line:
         return meter(item.tokens / max(self.items[0].tokens, 1), width, item.category)
@@ -136,13 +139,3 @@ class CompactionList(TabbedList[BlockGroup]):
         size = f"{mark}{units.tokens(sum(composition))}"
         bar = gauge(composition, self.thread.window, max(width - 13, 1), self.look, glyph="■")
         return [(f"{name:<6}", "dim"), (f"{size:>6} ", "bold"), *bar]
-
-
-class CompactionScreen(BoxScreen[CompactionList]):
-    def __init__(self, thread: Thread, turn: int) -> None:
-        super().__init__(CompactionList(thread, turn))
-
-    def report_changed(self, report: SessionAnalysis) -> None:
-        for thread in report.session.threads:
-            if thread.id == self.box.thread.id and thread is not self.box.thread:
-                self.box.study(thread, self.box.turn)

@@ -6,14 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from textual import events
-from textual.app import ComposeResult
-from textual.screen import ModalScreen
 
-from ctxtop import render as export
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
-from ctxtop.draw.line import Line, cells, fit, join, wrap
-from ctxtop.live.jobs import Jobs
+from ctxtop.core.messages import UserError
+from ctxtop.draw.line import Line, cells, fit, fit_height, join, wrap
+from ctxtop.render import FORMATS, Report, kind_of, render
 from ctxtop.render.pages import pages_of
 from ctxtop.render.saving import check_target, default_name, format_of, save
 from ctxtop.reports.fleet import FleetReport
@@ -38,14 +35,13 @@ class ExportBox(ListBox[str]):
 
     DEFAULT_CSS = "ExportBox { width: 62; max-width: 100%; height: 14; max-height: 100%; }"
 
-    def __init__(self, report: export.Report) -> None:
+    def __init__(self, report: Report) -> None:
         super().__init__()
         self.report = report
         self.redacted = False
         self._name_typed: str | None = None
         self._asking = self._may_replace = self._busy = False
         self._problem = ""
-        self._jobs = Jobs(self.call_later, self._failed)
         self.reload()
 
     @property
@@ -59,10 +55,10 @@ class ExportBox(ListBox[str]):
         return os.path.expanduser(self.file_name)
 
     def load(self) -> Sequence[str]:
-        return sorted(export.FORMATS, key=list(_USES).index)
+        return sorted(FORMATS, key=list(_USES).index)
 
     def row(self, item: str, width: int) -> list[Line]:
-        return [[*fit([(export.FORMATS[item].label, "bold")], 10), (_USES[item], "dim")]]
+        return [[*fit([(FORMATS[item].label, "bold")], 10), (_USES[item], "dim")]]
 
     def footer(self, width: int, height: int) -> list[Line]:
         name = self.file_name
@@ -73,7 +69,7 @@ class ExportBox(ListBox[str]):
             *fit(self.hint("redact", "redact"), 10),
             ("on: placeholders for all names", "good @redact") if self.redacted else ("off", "dim @redact"),
         ]
-        remark = (self._remark(width) + [[]] * 2)[:2]
+        remark = fit_height(self._remark(width), 2)
         return [divider(width), file, redact, [], *remark] if height > 11 else [file, redact, *remark]
 
     def _remark(self, width: int) -> list[Line]:
@@ -86,7 +82,7 @@ class ExportBox(ListBox[str]):
         return [[("Writing…", "dim")]] if self._busy else []
 
     def border(self) -> Border:
-        title = [self.heading("export"), [(f"the {export.kind_of(self.report)}'s report", "dim")]]
+        title = [self.heading("export"), [(f"the {kind_of(self.report)}'s report", "dim")]]
         return Border(title, (), [self.hint("inspect", "write"), self.hint("back", "cancel")])
 
     def can(self, action: str) -> bool:
@@ -98,14 +94,15 @@ class ExportBox(ListBox[str]):
 
     def moved(self) -> None:
         if self._name_typed and format_of(self._name_typed):
-            suffix = export.FORMATS[self.items[self.cursor]].suffixes[0]
+            suffix = FORMATS[self.items[self.cursor]].suffixes[0]
             self._name_typed = os.path.splitext(self._name_typed)[0] + suffix
         self._changed()
 
     def typed(self, event: events.Key) -> bool:
-        if self._asking and event.key in ("y", "n", "enter", "escape"):
-            # Enter keeps the file: it may only have been pressed twice.
-            self.do_replace() if event.key == "y" else self.do_keep()
+        if self._asking and event.key == "y":
+            self.do_replace()
+        elif self._asking and event.key in ("n", "enter", "escape"):
+            self.do_keep()  # Enter keeps the file, because it may only have been pressed twice
         elif not self.typing:
             return False
         elif event.key in ("enter", "escape"):
@@ -137,14 +134,9 @@ class ExportBox(ListBox[str]):
         self.typing, self._problem = False, ""
         if self._may_write():
             self._busy = True
-            render = partial(
-                _rendered, self.report, self.items[self.cursor], self.redacted, self.shell.context
-            )
-            self._jobs.submit("render", render, self._write)
+            work = partial(_rendered, self.report, self.items[self.cursor], self.redacted, self.shell.context)
+            self.jobs.submit("render", work, self._write)
         self.redraw()
-
-    def on_unmount(self) -> None:
-        self._jobs.stop()
 
     def _write(self, data: bytes) -> None:
         """Write the file. This is not part of the worker's job, so that a cancelled export writes nothing."""
@@ -158,7 +150,7 @@ class ExportBox(ListBox[str]):
             self._problem = str(error)
         self.redraw()
 
-    def _failed(self, problem: str) -> None:
+    def job_failed(self, problem: str) -> None:
         self._busy, self._problem = False, problem
         self.redraw()
 
@@ -177,18 +169,7 @@ class ExportBox(ListBox[str]):
         self.redraw()
 
 
-def _rendered(report: export.Report, format: str, redacted: bool, context: Context) -> bytes:
+def _rendered(report: Report, format: str, redacted: bool, context: Context) -> bytes:
     """Render a report. The fleet's HTML page includes the pages of its costliest sessions."""
     pages = list(pages_of(report, context)) if format == "html" and isinstance(report, FleetReport) else []
-    return export.render(report, format, redacted=redacted, pages=pages)
-
-
-class ExportScreen(ModalScreen[None]):
-    DEFAULT_CSS = "ExportScreen { align: center middle; }"
-
-    def __init__(self, report: export.Report) -> None:
-        super().__init__()
-        self.box = ExportBox(report)
-
-    def compose(self) -> ComposeResult:
-        yield self.box
+    return render(report, format, redacted=redacted, pages=pages)

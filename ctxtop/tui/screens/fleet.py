@@ -10,14 +10,13 @@ from textual.screen import Screen
 from ctxtop.core.paths import basename
 from ctxtop.draw import units
 from ctxtop.live.background_scan import BackgroundScan
-from ctxtop.live.jobs import Jobs
 from ctxtop.reports.fleet import FleetReport, sum_up
 from ctxtop.store.scan import ScanResult
 from ctxtop.store.summary import Scope
-from ctxtop.tui.screens.export import ExportScreen
-from ctxtop.tui.screens.fleet_places import ProjectScreen
+from ctxtop.tui.screens.export import ExportBox
+from ctxtop.tui.screens.fleet_places import ProjectList
 from ctxtop.tui.screens.fleet_tables import FleetList, SumsBox
-from ctxtop.tui.widgets.box import Border, KeyBar
+from ctxtop.tui.widgets.box import Border, Dialog, KeyBar
 from ctxtop.views.days import last_days
 
 _RANGES = (30, 90, None, 1, 7)
@@ -33,7 +32,6 @@ class FleetScreen(Screen[None]):
         self.days: int | None = _RANGES[0]
         self.ranges_back = 0
         self.project = ""
-        self._jobs = Jobs(self.call_later, partial(self.notify, severity="error"))
         self._summed: tuple[ScanResult | None, Scope | None] = None, None
 
     def compose(self) -> ComposeResult:
@@ -48,7 +46,6 @@ class FleetScreen(Screen[None]):
 
     def on_unmount(self) -> None:
         self.background_scan.stop()
-        self._jobs.stop()
 
     def paths_changed(self, paths: set[Path]) -> None:
         self.background_scan.refresh()
@@ -80,11 +77,11 @@ class FleetScreen(Screen[None]):
     def do_project(self) -> None:
         survey = self.list.shell.survey
         projects = dict.fromkeys(record.repository for record in survey.records) if survey else {}
-        self.app.push_screen(ProjectScreen(list(filter(None, projects)), self._limit_to))
+        self.app.push_screen(Dialog(ProjectList(list(filter(None, projects)), self._limit_to)))
 
     def do_export(self) -> None:
         if self.list.report:
-            self.app.push_screen(ExportScreen(self.list.report))
+            self.app.push_screen(Dialog(ExportBox(self.list.report)))
 
     def _limit_to(self, project: str) -> None:
         self.project = project
@@ -94,7 +91,7 @@ class FleetScreen(Screen[None]):
         survey, scope = self.list.shell.survey, self.scope()
         if survey and (survey is not self._summed[0] or scope != self._summed[1]):
             self._summed = survey, scope
-            self._jobs.submit("sum", partial(sum_up, survey.records, scope, survey.gaps), self._show)
+            self.list.jobs.submit("sum", partial(sum_up, survey.records, scope, survey.gaps), self._show)
         self._label()
 
     def _show(self, report: FleetReport) -> None:

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from textual.app import ComposeResult
-from textual.screen import ModalScreen
-
-from ctxtop.draw import columns, units
+from ctxtop.draw import units
 from ctxtop.draw.columns import Column, number_column, words_column
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, shorten
+from ctxtop.render.documents.shared import project_name, title_of
 from ctxtop.store.report import Place
-from ctxtop.tui.screens.board_rows import project_name, title_of
 from ctxtop.tui.shell import AppShell
 from ctxtop.tui.widgets.box import Border
 from ctxtop.tui.widgets.listbox import ListBox
@@ -53,11 +50,8 @@ class PlaceList(ListBox[Place]):
     def load(self) -> Sequence[Place]:
         return [p for p in self._places if self.matches(p.session.title, p.session.project, p.session.id)]
 
-    def header(self, width: int) -> list[Line]:
-        return [columns.heading(self._columns, width)]
-
-    def row(self, item: Place, width: int) -> list[Line]:
-        return [columns.row(self._columns, item, width)]
+    def columns(self, width: int) -> list[Column[Place]]:
+        return self._columns
 
     def border(self) -> Border:
         title = [self.heading(self._subject), [(f"in {units.count(len(self._places), 'session')}", "dim")]]
@@ -99,14 +93,3 @@ class ProjectList(ListBox[str]):
         if self.selected is not None:
             self._choose(self.selected)
             self.shell.do_back()
-
-
-class ProjectScreen(ModalScreen[None]):
-    DEFAULT_CSS = "ProjectScreen { align: center middle; }"
-
-    def __init__(self, projects: Sequence[str], choose: Callable[[str], object]) -> None:
-        super().__init__()
-        self.list = ProjectList(projects, choose)
-
-    def compose(self) -> ComposeResult:
-        yield self.list

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Hashable, Sequence
 from datetime import date
 from functools import partial
+from typing import Any
 
-from ctxtop.draw import columns, units
-from ctxtop.draw.line import Line, join, wrap
-from ctxtop.draw.phrases import paragraph
+from ctxtop.draw import units
+from ctxtop.draw.columns import Column
+from ctxtop.draw.line import Line, fit_height, join, wrap
+from ctxtop.draw.phrases import DOT, paragraph
 from ctxtop.render.document import Section, Table, TableRow
 from ctxtop.render.documents.fleet import days_chart
 from ctxtop.render.documents.fleet_tables import Tables
@@ -73,7 +75,7 @@ def _sums(report: FleetReport, width: int) -> Line:
         [(units.count(totals.requests, "request"), "")],
         [] if monthly is None else [(f"≈{units.dollars(monthly)}", ""), (" a month", "dim")],
     ]
-    return join(parts, (" · ", "dim"), width)
+    return join(parts, DOT, width)
 
 
 def _chart(report: FleetReport, width: int, rows: int) -> list[Line]:
@@ -99,7 +101,7 @@ class FleetList(TabbedList[TableRow]):
         super().__init__()
         self.report: FleetReport | None = None
         self._section = Section("")
-        self._columns: list[columns.Column[TableRow]] = []
+        self._columns: list[Column[TableRow]] = []
         self._built: tuple[FleetReport | None, str] = None, ""
         self._reviews: dict[str, str] = {}
         """Why each day of the report cost what it did, for the days that have been selected."""
@@ -114,23 +116,23 @@ class FleetList(TabbedList[TableRow]):
         return [*found, TableRow(self._table.total)] if found and self._table.total else found
 
     @property
-    def _table(self) -> Table:
+    def _table(self) -> Table[Any]:
         return self._section.table or Table((), ())
 
     def identity(self, item: TableRow) -> Hashable:
         return item.link or (item.cells[0], *(getattr(item.subject, name, "") for name in _QUALIFIERS))
 
     def header(self, width: int) -> list[Line]:
-        return [self.tab_line(width), columns.heading(self._columns, width) if self.items else []]
+        return [self.tab_line(width), *fit_height(super().header(width), 1)]
 
-    def row(self, item: TableRow, width: int) -> list[Line]:
-        return [columns.row(self._columns, item, width)]
+    def columns(self, width: int) -> list[Column[TableRow]]:
+        return self._columns
 
     def footer(self, width: int, height: int) -> list[Line]:
         if self.tab == "days" and self.selected and height > 8:
             room = 4 if width < 110 else 3
             review = wrap(self._review(self.selected.cells[0]), width)
-            return [divider(width), *(review + [[]] * room)[: max(room, min(len(review), height // 2))]]
+            return [divider(width), *fit_height(review, max(room, min(len(review), height // 2)))]
         notes = self.selected.notes if self.selected else ()
         intro = paragraph(self._section.intro, width, "dim") if height > 8 and self._table.rows else []
         return [*(line for note in notes for line in paragraph(note, width)), *intro]

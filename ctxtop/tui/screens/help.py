@@ -1,24 +1,16 @@
-"""Text over the screen, such as the help, and the palette that offers every command."""
+"""Text that opens over the screen: the help, an explanation or a message."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from inspect import cleandoc
 from math import ceil
-from typing import TYPE_CHECKING, cast
 
 from textual import events
-from textual.app import ComposeResult
-from textual.screen import ModalScreen
 
 from ctxtop.draw.line import Line, fit, width_of, wrap
 from ctxtop.draw.phrases import paragraph
-from ctxtop.tui.keys import ACTIONS
 from ctxtop.tui.shell import AppShell
-from ctxtop.tui.widgets.box import Border
+from ctxtop.tui.widgets.box import Border, Dialog
 from ctxtop.tui.widgets.listbox import Page
-
-if TYPE_CHECKING:
-    from textual.command import CommandPalette
 
 _DAILY_KEYS = (
     (("up", "down"), "move"),
@@ -39,7 +31,6 @@ _QUESTIONS = (
     (("fleet", "right"), "Which files does the model read again and again?"),
     (("now_pane",), "What would a compaction now free? (in an open session)"),
 )
-_NOT_IN_PALETTE = ("up", "down", "page_up", "page_down", "back", "palette")
 _KEY_WIDTH = 6
 _LONGEST_HEADING = 20
 
@@ -74,15 +65,10 @@ class HelpPage(NotePage):
         return [(" ".join(map(self.shell.key, actions)).ljust(_KEY_WIDTH) + " ", "key"), (words, "")]
 
 
-class NoteScreen(ModalScreen[None]):
-    DEFAULT_CSS = "NoteScreen { align: center middle; background: transparent; }"
+class NoteScreen(Dialog[NotePage]):
+    """A dialog that also closes on a click beside it, and on the keys that open notes."""
 
-    def __init__(self, page: NotePage) -> None:
-        super().__init__()
-        self._page = page
-
-    def compose(self) -> ComposeResult:
-        yield self._page
+    DEFAULT_CSS = "NoteScreen { background: transparent; }"
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:
@@ -105,28 +91,6 @@ def show_help(shell: AppShell, notes: Sequence[str]) -> None:
     paragraphs = cleandoc(type(focused).__doc__ or "").split("\n\n") if is_ours else []
     page = HelpPage("help", [" ".join(text.split()) for text in (*paragraphs, *notes)])
     shell.push_screen(NoteScreen(page))
-
-
-def command_palette(shell: AppShell) -> "CommandPalette":
-    """Offer every action that applies just now, with its keys, and every explanation."""
-    from textual.command import CommandPalette, Provider, SimpleCommand, SimpleProvider
-
-    from ctxtop.analysis.levers import LEVERS
-    from ctxtop.analysis.rules import RULES
-
-    def command(title: str, run: Callable[[str], object], name: str, keys: Sequence[str]) -> SimpleCommand:
-        note = "key: " + " or ".join(keys).replace("[", "\\[") if keys else None
-        return SimpleCommand(title, partial(run, name), note)
-
-    commands = [
-        command(ACTIONS[action].help.capitalize(), shell.perform, action, shell.keymap.keys(action))
-        for action in shell.available()
-        if action not in _NOT_IN_PALETTE
-    ]
-    commands += [command(f"Explain {name}", shell.explain, name, ()) for name in (*RULES, *LEVERS)]
-    # Textual calls a provider to make one, and a SimpleProvider answers that call with itself.
-    provider = cast("type[Provider]", SimpleProvider(shell.screen, list(commands)))
-    return CommandPalette([provider], placeholder="Search for a command")
 
 
 def _headed(text: str, width: int) -> list[Line]:

@@ -1,7 +1,7 @@
 """The inspector's screen: its panes, and the keys that move through a session's turns."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from textual.widget import Widget
 
 from ctxtop.core.model import Block, Thread
 from ctxtop.draw import units
+from ctxtop.draw.line import Line
 from ctxtop.live.view import View
 from ctxtop.tui.layout import Arrangement, Mode, mode_of, places
 from ctxtop.tui.panes.context import ContextPane
@@ -23,7 +24,7 @@ from ctxtop.tui.panes.now import NowPane
 from ctxtop.tui.panes.pane import LISTINGS, Pane
 from ctxtop.tui.panes.savings import SavingsPane
 from ctxtop.tui.shell import AppShell
-from ctxtop.tui.widgets.box import BoxScreen, KeyBar
+from ctxtop.tui.widgets.box import BoxScreen, Dialog, KeyBar
 from ctxtop.views.timeline import entered
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class InspectorScreen(Screen[None]):
         self.panes: dict[str, Pane] = {pane.id or "": pane for pane in panes}
         self._arrangement = Arrangement(self._places, panes)
         self._bar = KeyBar(_BAR)
-        self._arranged_as: Mode = "sides"
+        self._was_tiny = False
         self._arranged_for = (self.focus_id, self.nothing_found)
 
     @property
@@ -95,7 +96,7 @@ class InspectorScreen(Screen[None]):
             self.show("context" if self.mode == "gauge" else self.listing)
         if self.is_attached:
             self._bar.labels = self._key_labels()
-            self._bar.remark = list(self._remarks())[:1]
+            self._bar.remark = self._remark()
             self._bar.redraw()
             for pane in self.panes.values():
                 pane.sync()
@@ -132,9 +133,9 @@ class InspectorScreen(Screen[None]):
         self.app.push_screen(BoxScreen(BlockText(thread, latest, blocks.index(first), findings, search)))
 
     def review_compaction(self, turn: int) -> None:
-        from ctxtop.tui.screens.compaction import CompactionScreen
+        from ctxtop.tui.screens.compaction import CompactionList
 
-        self.app.push_screen(CompactionScreen(self.view.thread, turn))
+        self.app.push_screen(BoxScreen(CompactionList(self.view.thread, turn)))
 
     def _key_labels(self) -> dict[str, str]:
         snapshot = self.view.snapshot
@@ -154,7 +155,12 @@ class InspectorScreen(Screen[None]):
         if self.view.whole and not fresh:
             self.app.push_screen(screen(self.view.whole.report))
             return
-        self.view.when_analysed(lambda report: self.is_active and self.app.push_screen(screen(report)))
+
+        def open_if_in_sight(report: "SessionAnalysis") -> None:
+            if self.is_active:
+                self.app.push_screen(screen(report))
+
+        self.view.when_analysed(open_if_in_sight)
         if self.is_active and (self.view.whole is None or self.view.whole.seconds > _NOTICED_SECONDS):
             self.notify("Analysing the session first…", timeout=2)
 
@@ -172,27 +178,26 @@ class InspectorScreen(Screen[None]):
 
     def _fit(self) -> None:
         """Move the focus if the terminal has become too small for two panes, or large enough again."""
-        if self.mode == "gauge" != self._arranged_as:
+        is_tiny = self.mode == "gauge"
+        if is_tiny and not self._was_tiny:
             self.show("context")
-        elif (
-            self._arranged_as == "gauge" != self.mode
-            and self.focus_id == "context"
-            and not self.nothing_found
-        ):
+        elif self._was_tiny and not is_tiny and self.focus_id == "context" and not self.nothing_found:
             self.show(self.listing)
-        self._arranged_as = self.mode
+        self._was_tiny = is_tiny
 
     def _follow_focus(self, focused: Widget | None) -> None:
         if isinstance(focused, Pane) and focused is self.focused and focused.id != self.focus_id:
             self.show(focused.id or "")
 
-    def _remarks(self) -> Iterator[tuple[str, str]]:
-        if snapshot := self.view.snapshot:
-            if skipped := snapshot.session.diagnostics.skipped_lines:
-                yield f"{units.count(skipped, 'unreadable line')} skipped", "warn @help"
-            if notices := snapshot.session.diagnostics.notices:
-                yield f"{units.count(len(notices), 'note')} in the help", "warn @help"
-            yield "≈ marks an estimate", "dim"
+    def _remark(self) -> Line:
+        if self.view.snapshot is None:
+            return []
+        diagnostics = self.view.snapshot.session.diagnostics
+        if diagnostics.skipped_lines:
+            return [(f"{units.count(diagnostics.skipped_lines, 'unreadable line')} skipped", "warn @help")]
+        if diagnostics.notices:
+            return [(f"{units.count(len(diagnostics.notices), 'note')} in the help", "warn @help")]
+        return [("≈ marks an estimate", "dim")]
 
     def _step_among(self, turns: Sequence[int], direction: int, what: str) -> int | None:
         here = self.view.turn
@@ -210,7 +215,7 @@ class InspectorScreen(Screen[None]):
 
     def _step_compaction(self, direction: int) -> None:
         assert self.view.snapshot
-        if self._step_among(self.view.snapshot.timeline.compactions(), direction, "compaction"):
+        if self._step_among(self.view.snapshot.timeline.thread.compactions(), direction, "compaction"):
             self.show("conversation" if self.mode != "gauge" else self.focus_id)
 
     def _step_pane(self, direction: int) -> None:
@@ -221,20 +226,20 @@ class InspectorScreen(Screen[None]):
         """Open what the selected turn added, from a pane that has no rows of its own."""
         thread, turn = self.view.thread, self.view.moment.turn
         assert self.view.snapshot
-        if turn in self.view.snapshot.timeline.compactions():
+        if turn in self.view.snapshot.timeline.thread.compactions():
             self.review_compaction(turn)
         elif blocks := entered(thread, turn):
             self.read(thread, blocks, max(blocks, key=lambda block: block.tokens))
 
     def do_agents(self) -> None:
-        from ctxtop.tui.screens.agents import AgentsScreen
+        from ctxtop.tui.screens.agents import AgentList
 
-        self._open_with_report(AgentsScreen)
+        self._open_with_report(lambda report: BoxScreen(AgentList(report)))
 
     def do_bill(self) -> None:
-        from ctxtop.tui.screens.bill import BillScreen
+        from ctxtop.tui.screens.bill import BillList
 
-        self._open_with_report(lambda report: BillScreen(report.session))
+        self._open_with_report(lambda report: BoxScreen(BillList(report)))
 
     def do_terminal(self) -> None:
         from ctxtop.store.analysed_session import summary_of
@@ -245,9 +250,9 @@ class InspectorScreen(Screen[None]):
         self.shell.go_to_terminal(replace(summary, liveness=snapshot.liveness))
 
     def do_export(self) -> None:
-        from ctxtop.tui.screens.export import ExportScreen
+        from ctxtop.tui.screens.export import ExportBox
 
-        self._open_with_report(ExportScreen, fresh=True)
+        self._open_with_report(lambda report: Dialog(ExportBox(report)), fresh=True)
 
     def do_copy(self) -> None:
         from ctxtop.tui.screens.brief import copy_brief

@@ -1,35 +1,27 @@
-"""The plan: the changes that would cut the bill, and the diff that makes them."""
+"""The plan: the changes that would cut the bill."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable
 from functools import partial
 from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
-from textual import events
 
-from ctxtop.clients.registry import CLIENTS
 from ctxtop.core.baseline import RISK_WORDS
-from ctxtop.core.model import UserError
 from ctxtop.draw import units
 from ctxtop.draw.gauge import progress_line
-from ctxtop.draw.highlight import diff_lines
-from ctxtop.draw.line import Line, fit, restyle, wrap
+from ctxtop.draw.line import Line, fit, fit_height, restyle, wrap
 from ctxtop.draw.phrases import paragraph
-from ctxtop.live.jobs import Jobs
 from ctxtop.planning.plan import RISKS, Planner, Wishes, dials_of, planner_for
-from ctxtop.planning.setup import Setup
-from ctxtop.render.documents.plan import given_up, monthly, monthly_parts, verdict
-from ctxtop.reports.periods import MONTH_DAYS
+from ctxtop.render.documents.plan import given_up, monthly, monthly_parts, step_name, trade_off, verdict
 from ctxtop.reports.plan import PlanReport, PlanStep, Tip, plan_of, step_of
 from ctxtop.store.history import history_path
 from ctxtop.store.scan import ScanProgress, ScanResult, scan
 from ctxtop.store.stored_session import in_scope
 from ctxtop.store.summary import Scope
-from ctxtop.tui.shell import AppShell
+from ctxtop.tui.screens.plan_review import PlanReview
 from ctxtop.tui.widgets.box import Border, BoxScreen, divider
-from ctxtop.tui.widgets.listbox import ListBox, Page
-from ctxtop.views.days import last_days
+from ctxtop.tui.widgets.listbox import ListBox
+from ctxtop.views.days import MONTH_DAYS, last_days
 
 PlanItem = PlanStep | Tip | Literal["target", "risk"]
 
@@ -60,7 +52,6 @@ class PlanList(ListBox[PlanItem]):
         """What the border says while the plan is being worked out."""
         self._planner: Planner | None = None
         self._left_out: dict[str, PlanStep] = {}
-        self._jobs = Jobs(self.call_later, self._failed)
         self._stopped = False
 
     def on_mount(self) -> None:
@@ -69,13 +60,12 @@ class PlanList(ListBox[PlanItem]):
 
     def on_unmount(self) -> None:
         self._stopped = True
-        self._jobs.stop()
 
     # Working the plan out
 
     def _read_again(self) -> None:
         self.report, self._planner, self._status, self._left_out = None, None, progress_line((0, 0)), {}
-        self._jobs.submit("read", self._read, self._start)
+        self.jobs.submit("read", self._read, self._start)
         self.reload()
 
     def _read(self) -> Planner:
@@ -113,7 +103,7 @@ class PlanList(ListBox[PlanItem]):
     def _wish(self, **changes: object) -> None:
         assert self._planner
         self.wishes, self._status = replace(self.wishes, **changes), [("replaying…", "dim")]
-        self._jobs.submit(
+        self.jobs.submit(
             "plan", partial(plan_of, self._planner, self.wishes), partial(self._show, self.wishes)
         )
         self.redraw()
@@ -123,7 +113,7 @@ class PlanList(ListBox[PlanItem]):
             self.report, self._status = report, []
             self.reload()
 
-    def _failed(self, problem: str) -> None:
+    def job_failed(self, problem: str) -> None:
         self._status = [("failed", "bad")]
         self.shell.failed(problem)
         self.redraw()
@@ -170,11 +160,13 @@ class PlanList(ListBox[PlanItem]):
         """Draw a change. A title that is too long for one line is wrapped, and never cut."""
         assert self.report
         taken = step in self.report.steps
-        if taken:
+        if step.is_for_idle_client:
+            figure = "not in use"
+        elif taken:
             figure = monthly_parts(self.report)[self.report.steps.index(step)]
         else:
             figure = "left out" if step.action in self.wishes.skipped else "not needed"
-        title = f"{step.title} ({CLIENTS[step.client].title})" if self.report.clients > 1 else step.title
+        title = step_name(self.report, step)
         room = max(min(width, _WIDEST_ROW) - 2 - _FIGURE_WIDTH - _RISK_WIDTH, 12)
         first, *others = wrap(title if step.written else f"{title} [up to you]", room)
         lines: list[Line] = [
@@ -193,18 +185,20 @@ class PlanList(ListBox[PlanItem]):
         if item is None or self.report is None:
             return []
         if isinstance(item, PlanStep):
-            lines = paragraph(f"You give up: {item.trades}", width, "warn") if item.trades else []
+            lines = paragraph(trade_off(item), width, "warn")
             lines += paragraph(item.why, width)
             if not item.written:
                 lines += paragraph("This screen leaves it to you:", width, "dim")
                 lines += [line for text in item.lines_to_copy for line in wrap(text, width, "accent")]
         elif isinstance(item, Tip):
-            most = monthly(item.monthly_usd)
+            most = f"{monthly(item.monthly_usd)} a month"
+            if not item.monthly_usd:
+                most = f"≈{units.dollars(item.ceiling_usd)} in this range"
             lines = wrap(item.line, width, "accent")
-            lines += wrap(f"It saves at most {most} a month. Nobody knows how often a model obeys it.", width)
+            lines += wrap(f"It saves at most {most}. Nobody knows how often a model obeys it.", width)
         else:
             lines = paragraph(_DIALS[item], width)
-        return [divider(width), *(lines + [[]] * 3)[: max(min(len(lines), height // 3), 3)]]
+        return [divider(width), *fit_height(lines, max(min(len(lines), height // 3), 3))]
 
     def border(self) -> Border:
         labels = {"inspect": "review and apply", "toggle": "take or leave", "copy": "copy"}
@@ -276,111 +270,7 @@ class PlanList(ListBox[PlanItem]):
                 self._wish(dials={**wishes.dials, item.action: stops[at]}, risk=risk)
 
 
-class _DraftedPlan(Struct, frozen=True):
-    setup: Setup
-    diff: Sequence[str]
-    notes: Sequence[str]
-
-
-class PlanReview(Page):
-    """This is the diff that the plan would make in your settings. Nothing is changed until you press y.
-
-    `ctxtop setup --remove` undoes every change, and `ctxtop saved` later checks each against your real cost.
-    """
-
-    edge = "edge-savings"
-
-    def __init__(self, report: PlanReport, applied: Callable[[], object]) -> None:
-        super().__init__()
-        self._report, self._applied = report, applied
-        self._draft: _DraftedPlan | None = None
-        self._outcome: Sequence[str] = ()
-        """What to say once the changes have been made, or have failed."""
-        self._writing = False
-        self._jobs = Jobs(self.call_later, self._failed)
-
-    def on_mount(self) -> None:
-        self._jobs.submit("draft", partial(_draft, self.shell, self._report), self._show)
-
-    def on_unmount(self) -> None:
-        self._jobs.stop()
-
-    def _show(self, draft: _DraftedPlan) -> None:
-        self._draft = draft
-        self.redraw()
-
-    def _failed(self, problem: str) -> None:
-        self._finish([f"It did not work: {problem}"])
-
-    def _finish(self, outcome: Sequence[str]) -> None:
-        self._outcome, self._writing = outcome or ["Done."], False
-        self.place(0)
-
-    def _written(self, outcome: Sequence[str]) -> None:
-        self._finish([f"{sentence[:1].upper()}{sentence[1:]}" for sentence in outcome])
-        self._applied()
-
-    def header(self, width: int) -> list[Line]:
-        if not self.can("apply"):
-            return []
-        question: Line = [("Make these changes to your settings?  ", "warn bold")]
-        return [
-            [*question, ("y", "key @apply"), (" yes  ", "@apply"), *self.hint("back", "no")],
-            divider(width),
-        ]
-
-    def lines(self, width: int) -> list[Line]:
-        if self._outcome:
-            return [line for text in self._outcome for line in (*paragraph(text, width), [])]
-        if self._draft is None or self._writing:
-            return [[("Making the changes…" if self._writing else "Working out the diff…", "dim")]]
-        notes = [line for note in self._draft.notes for line in paragraph(f"- {note}", width, "warn")]
-        if not self._draft.diff:
-            return [*notes, [("There is nothing to change in your settings.", "")]]
-        return notes + [
-            [(text[at : at + width], style)]
-            for ((text, style),) in diff_lines("\n".join(self._draft.diff))
-            for at in range(0, len(text) or 1, width)
-        ]
-
-    def border(self) -> Border:
-        return Border([self.heading("apply the plan")], [], [], [self.scroll_hint()])
-
-    def can(self, action: str) -> bool:
-        if action == "apply":
-            return self._draft is not None and bool(self._draft.diff) and not (self._writing or self._outcome)
-        return self._writing if action in ("back", "quit") else super().can(action)
-
-    def typed(self, event: events.Key) -> bool:
-        """Take `y` as consent. Enter is not, because it may only have been pressed twice."""
-        if event.key == "y" and self.can("apply"):
-            self.do_apply()
-            return True
-        return False
-
-    def do_apply(self) -> None:
-        assert self._draft
-        self._writing = True
-        self._jobs.submit("write", self._draft.setup.write, self._written)
-        self.place(0)
-
-    def do_back(self) -> None:
-        """Stay while the changes are being made, so that the user sees how it went."""
-
-    do_quit = do_back
-
-
 def _scope(found: ScanResult, now: float) -> Scope:
     """Return the last month, or all time if nothing ran in it: that says more than an empty screen."""
     month = Scope(last_days(MONTH_DAYS, now))
     return month if any(rows for _, rows in in_scope(found.records, month)) else Scope()
-
-
-def _draft(shell: AppShell, report: PlanReport) -> _DraftedPlan:
-    setup, left_out = Setup(shell.context, shell.roots), []
-    for change, expected in report.to_write():
-        try:
-            setup.add(change, expected)
-        except UserError as error:
-            left_out.append(f"Left out: {error}")
-    return _DraftedPlan(setup, setup.diff(), [*left_out, *setup.notes()])

@@ -9,14 +9,12 @@ from textual import events
 from ctxtop.draw import units
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, spread, wrap
-from ctxtop.live.jobs import Jobs
-from ctxtop.render.documents.search import SAID, place
+from ctxtop.render.documents.search import SAID, may_be_missing, no_match, place
+from ctxtop.render.documents.shared import project_name
 from ctxtop.reports.search import SearchMatch, SearchReport, in_order, search
 from ctxtop.reports.search_pattern import SearchPattern
-from ctxtop.store.gaps import lacking
 from ctxtop.store.summary import Scope
-from ctxtop.tui.screens.board_rows import project_name
-from ctxtop.tui.widgets.box import Border, BoxScreen
+from ctxtop.tui.widgets.box import Border
 from ctxtop.tui.widgets.listbox import ListBox
 from ctxtop.views.days import local_day
 
@@ -38,7 +36,6 @@ class SearchBox(ListBox[SearchMatch]):
         self.report: SearchReport | None = None
         self._wanted, self._done = "", 0.0
         self._matches: Sequence[SearchMatch] = ()
-        self._jobs = Jobs(self.call_later, self._failed)
 
     def on_mount(self) -> None:
         if self.search_text:
@@ -65,12 +62,11 @@ class SearchBox(ListBox[SearchMatch]):
 
     def empty(self, width: int) -> list[Line]:
         if self.report:
-            return wrap(f"No match in {units.count(self.report.searched, 'session')} on disk.", width, "dim")
+            return wrap(no_match(self.report), width, "dim")
         return [] if self._wanted else wrap("Type a word or a phrase, then press enter.", width, "dim")
 
     def footer(self, width: int, height: int) -> list[Line]:
-        reasons = lacking(self.report.gaps) if self.report else []
-        return wrap(f"Some may be missing: {'; '.join(reasons)}.", width, "warn") if reasons else []
+        return wrap(may_be_missing(self.report), width, "warn") if self.report else []
 
     def border(self) -> Border:
         state: Line = []
@@ -94,8 +90,8 @@ class SearchBox(ListBox[SearchMatch]):
 
     def _start(self) -> None:
         self._wanted, self.report, self._done, self._matches = self.search_text, None, 0.0, ()
-        self._jobs.forget()
-        self._jobs.submit("search", partial(self._search, self.search_text), self._finished)
+        self.jobs.forget()
+        self.jobs.submit("search", partial(self._search, self.search_text), self._finished)
         self.reload()
 
     def can(self, action: str) -> bool:
@@ -112,7 +108,6 @@ class SearchBox(ListBox[SearchMatch]):
 
     def on_unmount(self) -> None:
         self._wanted = ""
-        self._jobs.stop()
 
     def _search(self, text: str) -> SearchReport:
         found: list[Sequence[SearchMatch]] = []
@@ -137,12 +132,7 @@ class SearchBox(ListBox[SearchMatch]):
         self.report, self._matches = report, report.matches
         self.reload()
 
-    def _failed(self, problem: str) -> None:
+    def job_failed(self, problem: str) -> None:
         self._wanted = ""
         self.shell.failed(problem)
         self.redraw()
-
-
-class SearchScreen(BoxScreen[SearchBox]):
-    def __init__(self, text: str = "") -> None:
-        super().__init__(SearchBox(text))

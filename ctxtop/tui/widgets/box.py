@@ -1,13 +1,14 @@
-"""A rounded box whose border carries its title, state and keys, and a screen that is one such box."""
+"""A rounded box whose border carries its title, state and keys, and the screens that show one such box."""
 
 from collections.abc import Mapping, Sequence
 from typing import Generic, TypeVar
 
 from msgspec import Struct
 from textual.app import ComposeResult
-from textual.screen import Screen
+from textual.screen import ModalScreen, Screen
 
-from ctxtop.draw.line import Line, clip, fit, join, spread, width_of
+from ctxtop.draw.line import Line, clip, fit, fit_height, join, spread, width_of
+from ctxtop.live.jobs import Jobs
 from ctxtop.tui.widgets.line_widget import LineWidget
 
 USUAL_KEYS = {"back": "back", "help": "help", "quit": "quit"}
@@ -30,6 +31,20 @@ class Box(LineWidget, can_focus=True):
     edge = "edge"
     """The name of the border's colour."""
 
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.jobs = Jobs(self.call_later, self.job_failed)
+        """The box's own worker. It starts with its first job, and stops when the box closes."""
+
+    def on_unmount(self) -> None:
+        self.jobs.stop()
+
+    def job_failed(self, problem: str) -> None:
+        self.shell.failed(problem)
+
+    def tick(self) -> None:
+        """React to time having passed. A `BoxScreen` also calls this when it comes back into sight."""
+
     def body(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
 
@@ -46,14 +61,14 @@ class Box(LineWidget, can_focus=True):
 
     def paint(self, width: int, height: int) -> list[Line]:
         inner, rows = max(width - 4, 1), max(height - 2, 0)
-        body = self.body(inner, rows)[:rows]
+        body = fit_height(self.body(inner, rows), rows)
         border, thumb = self.border(), self.thumb()
         edge = "accent bold" if self.has_focus else self.edge
         return [
             _rule("╭╮", border.top_left, border.top_right, width, edge),
             *(
                 [("│ ", edge), *fit(line, inner), (" ┃", "dim") if y in thumb else (" │", edge)]
-                for y, line in enumerate(body + [[]] * (rows - len(body)))
+                for y, line in enumerate(body)
             ),
             _rule("╰╯", border.bottom_left, border.bottom_right, width, edge),
         ]
@@ -109,3 +124,19 @@ class BoxScreen(Screen[None], Generic[B]):
     def compose(self) -> ComposeResult:
         yield self.box
         yield KeyBar(self._keys)
+
+    def on_screen_resume(self) -> None:
+        self.box.tick()
+
+
+class Dialog(ModalScreen[None], Generic[B]):
+    """One box in the middle of the screen that opened it."""
+
+    DEFAULT_CSS = "Dialog { align: center middle; }"
+
+    def __init__(self, box: B) -> None:
+        super().__init__()
+        self.box = box
+
+    def compose(self) -> ComposeResult:
+        yield self.box

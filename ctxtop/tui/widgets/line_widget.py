@@ -6,7 +6,7 @@ from textual import events
 from textual.geometry import Region
 from textual.strip import Strip
 
-from ctxtop.draw.line import Line, cells, fit, merge
+from ctxtop.draw.line import Line, cells, fit, fit_height, merge
 from ctxtop.draw.look import Look
 from ctxtop.tui.shell import AppShell, OwnWidget
 
@@ -82,5 +82,4 @@ class LineWidget(OwnWidget):
 
     def _painted(self) -> list[Line]:
         width, height = self.size
-        lines = self.paint(width, height)[:height] if width and height else []
-        return lines + [[]] * (height - len(lines))
+        return fit_height(self.paint(width, height) if width and height else [], height)

@@ -6,14 +6,15 @@ from typing import Generic, TypeVar
 
 from textual import events
 
-from ctxtop.draw.line import Line, cells, fit, restyle
+from ctxtop.draw.columns import Column, Layout
+from ctxtop.draw.line import Line, cells, fit, fit_height, restyle
 from ctxtop.tui.widgets.box import Box
 
 T = TypeVar("T")
 
 
 class ListBox(Box, Generic[T]):
-    """Subclasses write `load` and `row`, and call `reload` when their data changes."""
+    """Subclasses write `load`, and either `columns` or `row`. They call `reload` when their data changes."""
 
     row_height = 1
     """The lines that each row takes, unless `height_of` says otherwise."""
@@ -40,9 +41,13 @@ class ListBox(Box, Generic[T]):
         """Return the items, filtered and in order."""
         raise NotImplementedError
 
+    def columns(self, width: int) -> Sequence[Column[T]]:
+        """Return the columns, if the list is a table."""
+        return ()
+
     def row(self, item: T, width: int) -> list[Line]:
         """Draw an item in at most `height_of(item)` lines."""
-        raise NotImplementedError
+        return [Layout(self.columns(width), width).row(item)]
 
     def height_of(self, item: T, width: int) -> int:
         return self.row_height
@@ -52,23 +57,17 @@ class ListBox(Box, Generic[T]):
         return ""
 
     def header(self, width: int) -> list[Line]:
-        return []
+        """Return the lines above the rows. For a table they are the titles of its columns."""
+        columns = self.columns(width) if self.items else ()
+        return [Layout(columns, width).heading()] if columns else []
 
     def footer(self, width: int, height: int) -> list[Line]:
         """Return the lines below the rows, such as details of the selected one. `height` is the body's."""
         return []
 
     def empty(self, width: int) -> list[Line]:
-        return [
-            [
-                (
-                    "Nothing matches. Press Escape to clear the search."
-                    if self.search_text
-                    else "Nothing here.",
-                    "dim",
-                )
-            ]
-        ]
+        words = "Nothing matches. Press Escape to clear the search." if self.search_text else "Nothing here."
+        return [[(words, "dim")]]
 
     def identity(self, item: T) -> Hashable:
         """Return what keeps the cursor on an item through a reload. With None it keeps its position."""
@@ -147,10 +146,10 @@ class ListBox(Box, Generic[T]):
                 row = [
                     restyle(fit(line, width), "on:cursor" if self.has_focus else "on:band") for line in row
                 ]
-            lines += heading + row + [[]] * (tall - len(row))
+            lines += heading + fit_height(row, tall)
             self._at_line += [at] * (len(heading) + tall)
         self._header_height, self._page = len(header), max(len(set(self._at_line)), 1)
-        return header + (lines + [[]] * room)[:room] + footer
+        return header + fit_height(lines, room) + footer
 
     def _heading_above(self, at: int) -> list[Line]:
         section = self.section_of(self.items[at])

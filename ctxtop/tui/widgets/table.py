@@ -1,6 +1,7 @@
 """Shows a report's table in a list, so that the screen and the report have the same columns."""
 
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ _NEED_OF_BAR = 3
 """The bar gives way before the minor columns at the first four places, and after the later ones."""
 
 
-def columns_of(table: Table) -> list[Column[TableRow]]:
+def columns_of(table: Table[Any]) -> list[Column[TableRow]]:
     """Size a table's columns for the screen, and add a bar. Minor columns give way from the right."""
     grid = [*(row.cells for row in table.rows), *filter(None, [table.total])]
     columns = []
@@ -31,7 +32,7 @@ def columns_of(table: Table) -> list[Column[TableRow]]:
     return [*columns, Column("", 8, _bar, need=_NEED_OF_BAR, grow=1)]
 
 
-def _cell(table: Table, at: int, row: TableRow, width: int) -> Line:
+def _cell(table: Table[Any], at: int, row: TableRow, width: int) -> Line:
     column, text = table.columns[at], row.cells[at]
     if column.right:
         return [(text, "bold" if at == len(row.cells) - 1 and not column.need else "")]

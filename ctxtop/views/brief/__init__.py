@@ -1,10 +1,8 @@
 """What must outlast a compaction or a fresh start: the brief, and the hand-off."""
 
 from ctxtop.core.model import Session, Thread
-from ctxtop.views.brief.text import BRIEF_TOKENS, brief_text, handoff_text
+from ctxtop.views.brief.text import brief_text, handoff_text
 from ctxtop.views.brief.work import work_at
-
-__all__ = ["BRIEF_TOKENS", "brief", "handoff"]
 
 
 def brief(session: Session, thread: Thread | None = None, turn: int | None = None) -> str:

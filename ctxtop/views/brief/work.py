@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
@@ -12,11 +13,20 @@ from ctxtop.clients.registry import CLIENTS
 from ctxtop.clients.todos import open_todos
 from ctxtop.core.model import Block, Call, Session, Thread
 from ctxtop.core.paths import within
-from ctxtop.views.brief.files import files_at
 from ctxtop.views.brief.prompts import carried_prompts, typed_prompts
 
 _SHORT_LINE_CHARS = 120
 _was_refused = re.compile(r"want to proceed|was rejected|interrupted by user|Permission to use").search
+
+_UNUSED_TURNS = 50
+_HALF_LIFE_TURNS = 20
+"""After this many turns, a use of a file counts half."""
+
+_is_plan = re.compile(
+    r"(?:/plans?/[^/]+|(?<![a-z])(?:plan|todo)s?(?![a-z])[^/]{0,80})\.md$", re.IGNORECASE
+).search
+_moves_files = re.compile(r"\b(?:rm|mv|cp) ").search
+_is_document = re.compile(r"\.(?:md|mdx|rst|txt)$", re.IGNORECASE).search
 
 
 class WorkState(Struct, frozen=True):
@@ -51,7 +61,7 @@ def work_at(session: Session, thread: Thread | None = None, turn: int | None = N
     def short(paths: Sequence[str]) -> list[str]:
         return [within(path, session.project) for path in paths]
 
-    files = files_at(thread, blocks, turn)
+    files = _files_at(thread, blocks, turn)
     replies = (read_body(thread, block) or block.label for block in reversed(blocks) if block.kind == "reply")
     failure = _last_failure(thread, blocks)
     return WorkState(
@@ -108,3 +118,44 @@ def _command(call: Call) -> str:
     """Return the whole line if it is short, or else only the command that made the output."""
     words = call.shell.words if call.shell else ()
     return shlex.join(words) if words and len(call.subject) > _SHORT_LINE_CHARS else call.subject
+
+
+class _FilesInPlay(Struct, frozen=True):
+    by_use: list[str]
+    edited: set[str]
+    plan: str
+
+
+def _files_at(thread: Thread, blocks: list[Block], turn: int) -> _FilesInPlay:
+    """Return the files that the thread is working with. A recent use or mention counts most."""
+    use: dict[str, float] = {}
+    last_used: dict[str, int] = {}
+    edited: dict[str, None] = {}
+    for block in blocks:
+        if block.kind != "result" or not (call := block.call) or (block.content and block.content.failed):
+            continue
+        entered = block.first_turn if block.spans else turn
+        changed = () if call.shell and _moves_files(call.subject) else call.written
+        for path in changed:
+            edited.pop(path, None)  # so that the latest edit comes last
+            edited[path] = None
+        for path in dict.fromkeys((*call.paths, *changed)):
+            use[path] = use.get(path, 0) + _weight(turn - entered)
+            last_used[path] = entered
+    for path in use:
+        mentions = thread.mentions.get(path, ())
+        so_far = mentions[: bisect_right(mentions, turn)]
+        use[path] += sum(_weight(turn - mention) for mention in so_far) / 2
+        last_used[path] = max([last_used[path], *so_far[-1:]])
+
+    plans = [path for path in (*sorted(use, key=last_used.__getitem__), *edited) if _is_plan(path)]
+    plan = plans[-1] if plans else ""
+    old = (path for path in use if turn - last_used[path] >= _UNUSED_TURNS)
+    # A document may be the plan or the specification under another name, so it always stays in play.
+    unused = [path for path in old if path not in edited and not _is_document(path)]
+    by_use = sorted(use.keys() - {*unused, plan}, key=lambda path: (-use[path], path))
+    return _FilesInPlay(by_use, set(edited), plan)
+
+
+def _weight(age: int) -> float:
+    return float(0.5 ** (age / _HALF_LIFE_TURNS))

@@ -20,7 +20,7 @@ _HTTP_STATUS = re.compile(r"[45][0-9][0-9]")
 
 
 class Names:
-    """Placeholders are numbered as they are met: a digest of a name could be guessed back."""
+    """One report's placeholders. They are numbered as they are met, since a digest could be guessed back."""
 
     def __init__(self) -> None:
         self._given: dict[tuple[str, str], str] = {}

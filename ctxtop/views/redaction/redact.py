@@ -26,6 +26,16 @@ T = TypeVar("T")
 _NUMBERS = (int, float, type(None), date, range, UnsetType)
 
 
+class _Field(Struct, frozen=True):
+    """What becomes of one field. `noun` and `words` are as in `_Redactor.copy`."""
+
+    name: str
+    stays: bool
+    stand_in: StandIn | None
+    noun: str
+    words: frozenset[object]
+
+
 def redact(report: T) -> T:
     """Return a redacted copy of a Struct, or of a tuple of them."""
     return cast(T, _Redactor().copy(report))
@@ -55,19 +65,19 @@ class _Redactor:
     def _copy_fields(self, value: Any) -> object:
         copied = {}
         kind: type = type(value)
-        for name, key, stand_in, noun, words in _fields(kind):
-            own = getattr(value, name)
-            if own is None or key in OWN_WORDS:
-                copied[name] = own
-            elif stand_in:
-                copied[name] = stand_in(self._names, value)
+        for field in _fields(kind):
+            own = getattr(value, field.name)
+            if own is None or field.stays:
+                copied[field.name] = own
+            elif field.stand_in:
+                copied[field.name] = field.stand_in(self._names, value)
             else:
-                copied[name] = self.copy(own, noun, words)
+                copied[field.name] = self.copy(own, field.noun, field.words)
         return kind(**copied)
 
 
 @cache
-def _fields(kind: Any) -> list[tuple[str, str, StandIn | None, str, frozenset[object]]]:
+def _fields(kind: Any) -> list[_Field]:
     found = []
     types = annotations_of(kind)
     for name in kind.__struct_fields__ if issubclass(kind, Struct) else kind._fields:
@@ -77,7 +87,7 @@ def _fields(kind: Any) -> list[tuple[str, str, StandIn | None, str, frozenset[ob
         words = frozenset(word for part in parts if get_origin(part) is Literal for word in get_args(part))
         method = getattr(kind, f"redacted_{name}", None)
         stand_in = method and (lambda names, it, method=method: method(it, names))
-        found.append((name, key, stand_in or STAND_INS.get(key), noun, words))
+        found.append(_Field(name, key in OWN_WORDS, stand_in or STAND_INS.get(key), noun, words))
     return found
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from ctxtop.analysis.levers.brief import TOKENS
 from ctxtop.analysis.levers.compact_earlier import TERMS
+from ctxtop.analysis.recording import record_threads
 from ctxtop.analysis.replay.session import Replayer
 from ctxtop.core.baseline import Baseline
 from ctxtop.core.settings import Settings
@@ -127,6 +128,6 @@ def test_the_unused_summary_is_charged_to_the_last_turns_day():
     session = with_a_break(22, 10).session()
     turns = session.main.turns
     days = {turn.request.id: "last" if turn is turns[-1] else "earlier" for turn in turns}
-    replayer = Replayer(session, Settings(), days, Baseline())
+    replayer = Replayer(session, Settings(), record_threads(session, days), Baseline())
     outcomes = replayer.run({"warm-compaction": None})
     assert replayer.saving(outcomes, "earlier").net_usd == 0 > replayer.saving(outcomes, "last").net_usd

@@ -1,5 +1,6 @@
 import pytest
 
+from ctxtop.analysis.recording import record_threads
 from ctxtop.analysis.replay.recorder import record_session
 from ctxtop.core.estimate import estimate
 from ctxtop.core.settings import Settings
@@ -54,5 +55,7 @@ def test_going_back_is_a_read_of_the_saved_file_or_the_same_run_with_nothing_cha
     t.bash("pytest -q", cut)
     t.idle(1)
     session = t.session()
-    refetches = record_session(session, Settings(), {}).main.notes.guard_refetches
+    refetches = record_session(
+        session, record_threads(session, {}), (), {}, Settings()
+    ).main.notes.guard_refetches
     assert [session.main.blocks[index].call.id for index in refetches] == back

@@ -1,6 +1,6 @@
 from pytest import approx
 
-from ctxtop.analysis.rules import needless_turns
+from ctxtop.analysis.rules import find, needless_turns
 from ctxtop.core.settings import Settings
 from tests.builder import Use, filler
 
@@ -23,7 +23,7 @@ def test_a_run_costs_the_reading_of_each_request_after_the_first(t, found):
     assert (finding.token_turns, finding.cost_usd) == (extra, approx(extra * 0.5e-6))
     assert finding.fix.startswith("Add to CLAUDE.md: ")
     session = t.session()
-    assert needless_turns(session, session.main, Settings()) == {"edit-drip": [3, 4, 5]}
+    assert needless_turns(find(session, Settings()), session.main) == {"edit-drip": [3, 4, 5]}
 
 
 def test_a_prompt_a_failure_a_large_edit_a_batch_or_another_call_ends_a_run(t, found):

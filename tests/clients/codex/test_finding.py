@@ -13,7 +13,7 @@ from ctxtop.clients.body import read_body
 from ctxtop.clients.registry import CLIENTS, running
 from ctxtop.clients.walk import Walk
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.ledger.session import SessionLedger, read_session
 from ctxtop.ledger.totals import requests_of
 from ctxtop.store.discovery import discover

@@ -319,9 +319,9 @@ def test_real_rollouts_give_their_reference_totals(tmp_path):
         assert not session.diagnostics.unknown_records
         for thread in session.threads:
             usages = [turn.usage for turn in thread.turns]
-            assert [turn.size for turn in thread.turns] == [usage.prompt for usage in usages]
+            assert [turn.size for turn in thread.turns] == [usage.context for usage in usages]
             sums = (
-                sum(getattr(usage, name) for usage in usages) for name in ("prompt", "cache_read", "output")
+                sum(getattr(usage, name) for usage in usages) for name in ("context", "cache_read", "output")
             )
             found[thread.path.name] = [len(usages), *sums]
             unexplained += sum(turn.parts.get("unexplained", 0) for turn in thread.turns)

@@ -13,7 +13,7 @@ from ctxtop.clients.codex.items import item_parts
 from ctxtop.clients.codex.script import calls_in
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
+from ctxtop.core.messages import UserError
 from ctxtop.ledger.session import read_session
 from ctxtop.ledger.totals import requests_of
 from tests.builder import filler

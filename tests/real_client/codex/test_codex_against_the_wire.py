@@ -56,7 +56,7 @@ def test_every_request_counts_once_and_every_record_is_known(played, name):
     run = played(name)
     requests = [request for session in run.sessions for request in requests_of(session)]
     assert sorted(
-        (r.id, r.usages[0].prompt, r.usages[0].cache_read, r.usages[0].output) for r in requests
+        (r.id, r.usages[0].context, r.usages[0].cache_read, r.usages[0].output) for r in requests
     ) == sorted(
         (id, u["input_tokens"], u["input_tokens_details"]["cached_tokens"], u["output_tokens"])
         for id, u in ((id, one["usage"]) for id, one in run.wire.items())
@@ -137,7 +137,7 @@ def test_it_compacts_where_ctxtop_says(played, name):
     (event,) = (event for event in main.events if event.kind != "cache-miss")
     assert (event.kind, main.window.compact_at, len(session.side_requests)) == ("compaction", COMPACT_AT, 1)
     (request,) = session.side_requests
-    assert main.turns[event.turn - 2].size < COMPACT_AT < request.usages[0].prompt
+    assert main.turns[event.turn - 2].size < COMPACT_AT < request.usages[0].context
     if name == "sealed summary":
         assert main.turns[event.turn - 1].parts["summary"] == pytest.approx(SUMMARY, rel=0.25)
 

@@ -1,4 +1,5 @@
-from ctxtop.tui.screens.agents import AgentsScreen
+from ctxtop.tui.screens.agents import AgentList
+from ctxtop.tui.widgets.box import BoxScreen
 from tests.builder import Transcript, Use
 from tests.tui.screens.stage import HOSTILE, piloted, report_of, staged
 
@@ -18,7 +19,7 @@ def delegating(*sizes):
 
 @piloted
 async def test_shows_what_each_gathered_and_returned_and_opens_it():
-    async with staged(AgentsScreen(delegating(5_000, 40_000))) as app:
+    async with staged(BoxScreen(AgentList(delegating(5_000, 40_000)))) as app:
         assert "├" in app.line("5.1k") and "└" in app.line("40.1k")
         await app.press("end")
         assert "Called in turn 2, it gathered ≈40.1k tokens" in app.text and "handed back ≈400" in app.text
@@ -30,9 +31,9 @@ async def test_shows_what_each_gathered_and_returned_and_opens_it():
 
 @piloted
 async def test_a_new_subagent_appears_and_can_be_ordered_by_size():
-    async with staged(AgentsScreen(delegating())) as app:
+    async with staged(BoxScreen(AgentList(delegating()))) as app:
         assert "This session has no subagents." in app.text
-        app.screen.report_changed(delegating(5_000, 40_000))
+        app.screen.box.report_changed(delegating(5_000, 40_000))
         await app.until("40.1k")
         await app.press("o", "o", "enter")
         assert app.asked == [("session", "a1", None)]

@@ -14,7 +14,7 @@ from ctxtop.clients.claude.status import status_path
 from ctxtop.demo.player import process_cue
 from ctxtop.draw import units
 from ctxtop.ledger import session as ledgers
-from ctxtop.live import listing
+from ctxtop.live import ended_sessions
 from ctxtop.store import scan as scanning
 from ctxtop.store.history import history_path
 from tests.builder import START, Transcript
@@ -39,7 +39,7 @@ def started(root, name, number, status="busy", ago=0, **options):
 async def test_running_ones_come_first_and_the_list_can_be_ordered_filtered_and_opened(three_sessions):
     process_cue(START, "mid", "busy").perform(three_sessions)
     async with running(three_sessions, on_board=True) as app:
-        await app.until(lambda: listed(app) == ["mid", "new", "old"] and not app._listing.progress)
+        await app.until(lambda: listed(app) == ["mid", "new", "old"] and not app._ended_sessions.progress)
         assert "●" in app.line("mid-title") and "1 running" in app.lines[0] and history_path().exists()
         assert "10%" in app.line("old-title") and "Context" in app.line("Project")
         await app.press("o", "down")
@@ -80,7 +80,9 @@ async def test_a_row_says_it_all_at_80x24_and_changes_alone(claude_dir):
             file.write(b"\xff{torn\n")
         await app.until(lambda: listed(app) == ["idle", "busy", "asks"] and "Bash: terraform" in app.text)
         assert "○" in app.line("asks-title") and "your turn" in app.line("idle-title")
-        await app.press("down", "enter")
+        await app.press("down")
+        assert "space fold" in app.text
+        await app.press("enter")
         await app.until("subagent Survey the callers")
 
 
@@ -162,7 +164,7 @@ async def test_rows_and_keys_work_while_it_reads_and_quitting_cancels(three_sess
         gave_up.set()
         return survey
 
-    monkeypatch.setattr(listing, "scan", stuck)
+    monkeypatch.setattr(ended_sessions, "scan", stuck)
     async with running(three_sessions, on_board=True) as app:
         await app.until(lambda: "25%" in app.text and listed(app))
         await app.press("enter")
@@ -172,9 +174,9 @@ async def test_rows_and_keys_work_while_it_reads_and_quitting_cancels(three_sess
 
 @piloted
 async def test_many_are_listed_by_another_process_and_then_kept_up_one_by_one(three_sessions, monkeypatch):
-    monkeypatch.setattr(listing, "_SESSIONS_WORTH_A_PROCESS", 3)
-    monkeypatch.setattr(listing, "_SETTLE_SECONDS", 0)
-    monkeypatch.setattr(listing, "scan", None)
+    monkeypatch.setattr(ended_sessions, "_SESSIONS_WORTH_A_PROCESS", 3)
+    monkeypatch.setattr(ended_sessions, "_SETTLE_SECONDS", 0)
+    monkeypatch.setattr(ended_sessions, "scan", None)
     async with running(three_sessions, on_board=True) as app:
         await app.until(lambda: listed(app) == ["new", "mid", "old"])
         next(three_sessions.rglob("mid.jsonl")).unlink()
@@ -188,7 +190,7 @@ async def test_many_are_listed_by_another_process_and_then_kept_up_one_by_one(th
 
 @piloted
 async def test_a_session_of_which_only_the_usage_is_known_has_a_row(three_sessions, monkeypatch):
-    monkeypatch.setattr(listing, "scan", partial(scanning.scan, usage_only=True))
+    monkeypatch.setattr(ended_sessions, "scan", partial(scanning.scan, usage_only=True))
     async with running(three_sessions, on_board=True) as app:
         await app.until(lambda: len(listed(app)) == 3)
         await app.press("o", "o")
@@ -197,7 +199,7 @@ async def test_a_session_of_which_only_the_usage_is_known_has_a_row(three_sessio
 
 @piloted
 async def test_a_failed_scan_is_a_message(claude_dir, monkeypatch):
-    monkeypatch.setattr(listing, "scan", lambda *args, **options: 1 / 0)
+    monkeypatch.setattr(ended_sessions, "scan", lambda *args, **options: 1 / 0)
     async with running(claude_dir, on_board=True) as app:
         await app.until(lambda: app.said)
         assert app.said == "ZeroDivisionError: division by zero" and app.is_running

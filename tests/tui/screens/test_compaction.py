@@ -1,4 +1,5 @@
-from ctxtop.tui.screens.compaction import CompactionScreen
+from ctxtop.tui.screens.compaction import CompactionList
+from ctxtop.tui.widgets.box import BoxScreen
 from tests.builder import Transcript
 from tests.tui.screens.stage import HOSTILE, piloted, report_of, staged
 
@@ -19,7 +20,7 @@ def twice_compacted():
 @piloted
 async def test_tabs_show_what_was_lost_and_read_again():
     report = report_of(twice_compacted())
-    async with staged(CompactionScreen(report.session.main, 4)) as app:
+    async with staged(BoxScreen(CompactionList(report.session.main, 4))) as app:
         assert "automatic" in app.text and "9k" in app.line("big.py") and "[/b]" in app.text
         await app.press("enter")
         assert app.asked[0].call.subject == "big.py"
@@ -34,10 +35,10 @@ async def test_tabs_show_what_was_lost_and_read_again():
 async def test_the_size_after_is_an_estimate_until_a_request_follows():
     t = twice_compacted()
     report = report_of(t)
-    async with staged(CompactionScreen(report.session.main, 4)) as app:
+    async with staged(BoxScreen(CompactionList(report.session.main, 4))) as app:
         await app.press(">")
         await app.until("manual")
         assert "before turn 6" in app.text and "≈" in app.line("after ")
         t.reply()
-        app.screen.report_changed(report_of(t))
+        app.screen.box.report_changed(report_of(t))
         await app.until(lambda: " 22k " in app.line("after "))

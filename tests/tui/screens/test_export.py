@@ -3,8 +3,9 @@ import threading
 
 import pytest
 
-from ctxtop import render as export
-from ctxtop.tui.screens.export import ExportScreen
+from ctxtop.tui.screens import export
+from ctxtop.tui.screens.export import ExportBox
+from ctxtop.tui.widgets.box import Dialog
 from tests.builder import Transcript
 from tests.tui.screens.stage import piloted, report_of, staged
 
@@ -16,7 +17,7 @@ def dialog(tmp_path, monkeypatch):
     t.user()
     t.read("secret_name.py", tokens=12_000)
     t.reply()
-    return ExportScreen(report_of(t))
+    return Dialog(ExportBox(report_of(t)))
 
 
 @piloted

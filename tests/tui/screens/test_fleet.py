@@ -31,7 +31,7 @@ async def test_the_range_and_the_project_choose_the_sessions(three_sessions):
         await app.click("range")
         await covers(app, "new", "mid", "old")
         await app.press("P")
-        app.screen.list.place(app.screen.list.items.index("/home/dev/app"))
+        app.screen.box.place(app.screen.box.items.index("/home/dev/app"))
         await app.press("enter")
         await covers(app, "new", "old")
 

@@ -1,10 +1,11 @@
-from ctxtop.tui.screens.search import SearchScreen
+from ctxtop.tui.screens.search import SearchBox
+from ctxtop.tui.widgets.box import BoxScreen
 from tests.tui.screens.stage import piloted, staged
 
 
 @piloted
 async def test_a_typed_text_is_found_and_a_match_opens_at_its_turn(three_sessions):
-    async with staged(SearchScreen(), [three_sessions], (80, 24)) as app:
+    async with staged(BoxScreen(SearchBox()), [three_sessions], (80, 24)) as app:
         await app.press(*"q-T", "enter")
         await app.until("No match in 3 sessions")
         await app.press("/", *["backspace"] * 3, "d", "-", "T", "enter")
@@ -14,4 +15,4 @@ async def test_a_typed_text_is_found_and_a_match_opens_at_its_turn(three_session
         assert app.asked == [("old", "main", 1)]
         await app.survives_every_size()
         await app.press("escape")
-        assert not isinstance(app.screen, SearchScreen)
+        assert not isinstance(app.screen, BoxScreen)

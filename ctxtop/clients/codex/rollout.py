@@ -1,17 +1,26 @@
-"""What a rollout's name and first records say about it."""
+"""Reads a rollout's name, its head and a few other records, without decoding the whole of it."""
 
 import os
 import re
 import stat
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from stat import S_ISREG
 from zlib import crc32
 
+import orjson
 from msgspec import Struct, structs
 
-from ctxtop.clients.codex.lines import records_with, unwrap
 from ctxtop.clients.fields import Record, count, label, table, text
+from ctxtop.clients.jsonl.tail import COMPRESSED, open_transcript
+from ctxtop.core.files import open_shared
+
+_MAX_LINE_BYTES = 2**24
+END_BYTES = (2**16, 2**20, 2**24)
+"""How far back from the end of a file `last_records` looks, step by step."""
 
 _ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _FILE_NAME = re.compile(rf"rollout-[\dT-]{{10,19}}-({_ID})(?:_({_ID}))?\.jsonl(?:\.zst)?")
@@ -20,6 +29,49 @@ _LOGS_TIER_SINCE, _RECENT_SINCE = (0, 144), (0, 177)
 _ENVELOPES = ("session_meta", "response_item", "event_msg", "turn_context")
 _IMPORTED_TURN = "external-import-turn-"
 _URL_START = re.compile(r"^(?:[a-z+]+://)?(?:[^/]*@)?")
+
+
+def unwrap(record: Record) -> tuple[str, Record]:
+    """Return a record's kind and what it holds. The kind of an event is the event's own type."""
+    kind, payload = record.get("type"), record.get("payload")
+    if type(payload) is dict:
+        return text(payload.get("type") if kind == "event_msg" else kind), payload
+    # The earliest clients wrote a heading, notes of their state, and bare items.
+    if kind is None and "record_type" in record:
+        return "world_state", record
+    if kind is None and "id" in record and "timestamp" in record:
+        return "session_meta", record
+    return "response_item", record
+
+
+def records_with(path: str | Path, marker: bytes = b"") -> Iterator[Record]:
+    """Yield the records whose lines hold the marker, from the start of the file. A damaged one is empty."""
+    with suppress(OSError), open_transcript(path) as file:
+        while line := file.readline(_MAX_LINE_BYTES):
+            if marker in line:
+                yield _parsed(line)
+
+
+def last_records(path: str | Path, *markers: bytes, after: int = 0) -> Iterator[Record]:
+    """Yield the records near the end whose lines hold one of the markers, the last one first.
+
+    It looks no further back than the byte `after`. A compressed rollout is long idle, and gives none."""
+    if os.fspath(path).endswith(COMPRESSED):
+        return
+    with suppress(OSError), open_shared(path) as file:
+        size = end = os.fstat(file.fileno()).st_size
+        for length in END_BYTES:
+            start = file.seek(min(size, max(after, size - length)))
+            lines = file.read(end - start).split(b"\n")
+            end = start + len(lines.pop(0)) if start > after else start
+            yield from (_parsed(line) for line in reversed(lines) if any(one in line for one in markers))
+
+
+def _parsed(line: bytes) -> Record:
+    try:
+        return table(orjson.loads(line.removeprefix(b"\xef\xbb\xbf")))
+    except ValueError:
+        return {}
 
 
 class RolloutHead(Struct, frozen=True):
@@ -94,7 +146,16 @@ def _cached_head(path: str, modified: int, size: int) -> RolloutHead:
 def is_rollout(path: str) -> bool:
     if _FILE_NAME.fullmatch(os.path.basename(path)):
         return True
-    return os.path.isfile(path) and any(
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return False
+    return S_ISREG(status.st_mode) and _starts_like_a_rollout(path, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=20_000)  # Each command asks about the same files several times.
+def _starts_like_a_rollout(path: str, size: int, modified: int) -> bool:
+    return any(
         (record.get("type") in _ENVELOPES and "payload" in record) or record.get("record_type") == "state"
         for record in islice(records_with(path), 3)
     )

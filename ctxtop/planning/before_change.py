@@ -12,7 +12,8 @@ from ctxtop.clients.base import SessionFile
 from ctxtop.clients.claude.lean_start import BUILT_IN_SKILLS
 from ctxtop.core.change_log import Earlier, Unloaded
 from ctxtop.core.context import Context
-from ctxtop.core.model import Session, Thread, UserError
+from ctxtop.core.messages import UserError
+from ctxtop.core.model import Session, Thread
 from ctxtop.ledger.session import read_session
 from ctxtop.ledger.startup import startup_items
 

@@ -15,11 +15,9 @@ from msgspec.structs import replace
 
 from ctxtop.clients import registry
 from ctxtop.core.context import Context
-from ctxtop.core.model import UserError
-from ctxtop.draw.line import Line
-from ctxtop.live.background_scan import ScanHost, line_of
-from ctxtop.live.jobs import Jobs, Post
-from ctxtop.store.history import history_path
+from ctxtop.core.messages import UserError
+from ctxtop.live.background_scan import REPORT_SECONDS, ScanHost, ScanWorker
+from ctxtop.live.jobs import Post
 from ctxtop.store.scan import ScanProgress, scan
 from ctxtop.store.spend import costs_by_day
 from ctxtop.store.summary import SessionSummary
@@ -28,7 +26,6 @@ from ctxtop.views.days import local_day, usual_day
 _SESSIONS_WORTH_A_PROCESS = 500
 """A scan of 5,000 sessions takes 70 MB that Python never gives back, and their summaries only take 10."""
 _SESSIONS_WORTH_A_SCAN = 20
-_REPORT_SECONDS = 0.2
 _SETTLE_SECONDS = 1
 
 
@@ -46,22 +43,16 @@ class _ScanUpdate(Struct, frozen=True):
     costs_by_day: Mapping[date, float] = {}
 
 
-class Listing:
-    """Use it from the UI thread, where it also calls `changed`."""
+class EndedSessions(ScanWorker):
+    """The summary of each session on disk, and the cost of each day."""
 
     def __init__(self, host: ScanHost, post: Post, changed: Callable[[], object]) -> None:
+        super().__init__(host, post, changed)
         self.sessions: dict[Path, SessionSummary] = {}
         """A new dictionary replaces this one at every change."""
-        self.progress: ScanProgress | None = ScanProgress()
-        """None while no scan is under way."""
-        self._host, self._post, self._changed = host, post, changed
-        self._jobs = Jobs(post, self._failed)
         self._costs_by_day: Mapping[date, float] = {}
         self._stale: set[Path] = set()
-        self._begun = self._stopped = False
-
-    def progress_line(self) -> Line:
-        return line_of(self.progress)
+        self._begun = False
 
     def usual_day_usd(self, now: float) -> float | None:
         """Return what a usual day costs, or None until the scan has ended or if there are too few days."""
@@ -82,40 +73,20 @@ class Listing:
         if self._begun and not stale:
             return
         self._stale = set(running)
-        if not self._begun or len(stale) > _SESSIONS_WORTH_A_SCAN:
-            request = _ScanRequest(
-                host.roots, host.context, None if host.playing else history_path(), frozenset(running)
-            )
-            work = partial(
-                self._in_a_process if count >= _SESSIONS_WORTH_A_PROCESS else _list, request, self._hear
-            )
-            self._jobs.submit("scan", work, lambda _: None, _SETTLE_SECONDS * self._begun)
+        is_many = len(stale) > _SESSIONS_WORTH_A_SCAN
+        if is_many or not self._begun:
+            request = _ScanRequest(host.roots, host.context, self._history, frozenset(running))
+            run = _scan_in_a_process if count >= _SESSIONS_WORTH_A_PROCESS else _scan
+            delay = _SETTLE_SECONDS if self._begun else 0
+            self._jobs.submit("scan", partial(run, request, self._pass_on), lambda _: None, delay)
         for path in stale if self._begun else ():
-            if len(stale) <= _SESSIONS_WORTH_A_SCAN or not registry.exists(path):
-                self._jobs.submit(
-                    str(path), partial(self._summary, path), partial(self._keep, path), _SETTLE_SECONDS
-                )
+            # A scan does not report the sessions that have gone.
+            if not is_many or not registry.exists(path):
+                work = partial(self._summary, path)
+                self._jobs.submit(str(path), work, partial(self._keep, path), _SETTLE_SECONDS)
         self._begun = True
 
-    def stop(self) -> None:
-        self._stopped = True
-        self._jobs.stop()
-
-    def _in_a_process(self, request: _ScanRequest, hear: Callable[[_ScanUpdate], bool]) -> None:
-        """Scan in another process, which ends when it is done or when nobody reads its updates."""
-        command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
-        pipe = subprocess.PIPE
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
-            assert child.stdin and child.stdout
-            with suppress(EOFError, OSError, pickle.UnpicklingError):
-                child.stdin.write(pickle.dumps(request))
-                child.stdin.close()
-                while hear(report := pickle.load(child.stdout)) and report.notices is None:
-                    pass
-                return
-        _list(request, hear)  # which also names the cause, if it was not the process
-
-    def _hear(self, report: _ScanUpdate) -> bool:
+    def _pass_on(self, report: _ScanUpdate) -> bool:
         """Pass an update from the worker's thread to the UI thread, and return whether to go on."""
         self._post(partial(self._take, report))
         return not self._stopped
@@ -124,8 +95,7 @@ class Listing:
         self.sessions = self.sessions | {summary.path: summary for summary in report.progress.sessions}
         self.progress = replace(report.progress, sessions=()) if report.notices is None else None
         self._costs_by_day = report.costs_by_day or self._costs_by_day
-        for notice in report.notices or ():
-            self._host.notify(notice, severity="warning")
+        self._warn(report.notices or ())
         self._changed()
 
     def _summary(self, path: Path) -> SessionSummary | None:
@@ -149,33 +119,46 @@ class Listing:
             self.sessions.pop(path, None)
         self._changed()
 
-    def _failed(self, problem: str) -> None:
-        self.progress = None
-        self._host.notify(problem, title="Could not read the sessions", severity="error")
-        self._changed()
 
-
-def _list(request: _ScanRequest, hear: Callable[[_ScanUpdate], bool]) -> None:
+def _scan(request: _ScanRequest, hear: Callable[[_ScanUpdate], bool]) -> None:
+    """Scan, and give `hear` the updates for as long as it returns True."""
     unreported: list[SessionSummary] = []
     reported_at, wanted = 0.0, True
 
     def collect(progress: ScanProgress) -> None:
         nonlocal reported_at, wanted
         unreported.extend(progress.sessions)
-        if time.monotonic() - reported_at > _REPORT_SECONDS:
+        if time.monotonic() - reported_at > REPORT_SECONDS:
             wanted = hear(_ScanUpdate(replace(progress, sessions=tuple(unreported))))
             reported_at = time.monotonic()
             unreported.clear()
 
     scan_roots = partial(scan, request.roots, request.context, request.history, cancelled=lambda: not wanted)
-    scanned = scan_roots(skip=request.skip, newest_first=True, on_progress=collect)
+    scanned = scan_roots(recordings=False, skip=request.skip, newest_first=True, on_progress=collect)
     # The running sessions were skipped, but their earlier days count towards a usual day.
     with_running = scan_roots(usage_only=True, previous=scanned) if request.skip else scanned
     last = ScanProgress(sessions=tuple(unreported))
     hear(_ScanUpdate(last, scanned.notices, costs_by_day(with_running.records)))
 
 
+def _scan_in_a_process(request: _ScanRequest, hear: Callable[[_ScanUpdate], bool]) -> None:
+    """Scan in another process, which ends when it is done or when nobody reads its updates."""
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
+        assert child.stdin and child.stdout
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            child.stdin.write(pickle.dumps(request))
+            child.stdin.close()
+            while hear(report := pickle.load(child.stdout)) and report.notices is None:
+                pass
+            return
+    _scan(request, hear)  # which also names the cause, if it was not the process
+
+
 def serve() -> None:
+    """Be the other process: take a request on standard input, and write the updates to standard output."""
+
     def tell(report: _ScanUpdate) -> bool:
         try:
             sys.stdout.buffer.write(pickle.dumps(report))
@@ -184,4 +167,4 @@ def serve() -> None:
             return False
         return True
 
-    _list(pickle.load(sys.stdin.buffer), tell)
+    _scan(pickle.load(sys.stdin.buffer), tell)
