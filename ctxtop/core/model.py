@@ -29,7 +29,8 @@ Purpose = Literal["turn", "compaction", "ping", "remainder", "other"]
 GivenTitle = NewType("GivenTitle", str)
 """A title that the user or the client gave to a session. It is never a prompt, so it may be stored."""
 
-_HALF_A_CENT = 0.005
+HALF_A_CENT = 0.005
+"""A smaller amount rounds to no cents, so it counts as nothing."""
 
 
 class Rates(Struct, frozen=True, gc=False):
@@ -533,4 +534,4 @@ class Saving(Struct, frozen=True, gc=False):
     @property
     def loses(self) -> bool:
         """Even at its best it would have cost money."""
-        return (self.usd or 0) <= -_HALF_A_CENT
+        return (self.usd or 0) <= -HALF_A_CENT

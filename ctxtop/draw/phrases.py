@@ -19,10 +19,6 @@ def about_tokens(count: float, exact: bool = False) -> str:
     return units.tokens(count) if exact else units.about(units.tokens(count))
 
 
-def about_dollars(amount: float | None) -> str:
-    return units.about(units.dollars(amount))
-
-
 def duration(seconds: float) -> str:
     """Format a length of time in one unit: `42s`, `17m`, `3h`, `12d`."""
     for size, unit in ((86_400, "d"), (3_600, "h"), (60, "m")):

@@ -41,6 +41,10 @@ def about(figure: str) -> str:
     return figure if figure in (UNKNOWN, "0", "0%", "$0.00") or figure.startswith("<") else f"≈{figure}"
 
 
+def about_dollars(amount: float | None) -> str:
+    return about(dollars(amount))
+
+
 def cost(totals: "Totals", lacking: bool = False) -> str:
     """Format a total as `$2.75`, or as `≥$2.75` if some of the cost is not known."""
     return at_least(totals.cost_usd, bool(lacking or totals.unpriced_requests or totals.incomplete_requests))

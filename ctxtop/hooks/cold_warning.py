@@ -53,7 +53,7 @@ def answer(event: dict[str, Any], over_usd: float, now: float) -> dict[str, str]
     OCCASIONS.add(COLD_WARNING, session)
     lines = (
         f"ctxtop: the cache is cold, so this prompt rewrites {units.tokens(tokens)} tokens: "
-        f"{units.about(units.dollars(usd))} at list price.",
+        f"{units.about_dollars(usd)} at list price.",
         "Cheaper, for new work: /clear.",
         f"Cheaper, with the gist kept: `ctxtop brief {session[:8]} --leave` in a terminal, then /clear.",
         "/compact pays about this much once, and makes every later turn cheaper.",

@@ -10,10 +10,10 @@ from ctxtop.analysis.rules import RULES
 from ctxtop.core.paths import basename
 from ctxtop.core.settings import Settings
 from ctxtop.draw import units
-from ctxtop.draw.phrases import about_dollars, about_tokens, duration
+from ctxtop.draw.phrases import about_tokens, duration
 from ctxtop.live.board import Board
 from ctxtop.live.running_session import RunningSession
-from ctxtop.store.discovery import short_id
+from ctxtop.store.discovery import title_of
 from ctxtop.store.summary import SessionSummary
 from ctxtop.views.days import local_day
 from ctxtop.views.projects import repository
@@ -42,7 +42,7 @@ class Alert(Struct, frozen=True):
         if self.session is None:
             return "ctxtop"
         project = basename(repository(self.session.project))
-        return " · ".join(filter(None, (project, self.session.title or short_id(self.session.id))))
+        return " · ".join(filter(None, (project, title_of(self.session))))
 
 
 class Alarm:
@@ -146,5 +146,5 @@ def _cache_lapsing(row: RunningSession, now: float) -> Iterator[_Condition]:
     if left <= (_LONG_CACHE_WARNING_SECONDS if is_long else _SHORT_CACHE_WARNING_SECONDS):
         message = f"A cache of {units.tokens(cache.tokens)} is about to lapse."
         if cache.lapse_usd is not None:
-            message += f" Writing it again costs {about_dollars(cache.lapse_usd)}."
+            message += f" Writing it again costs {units.about_dollars(cache.lapse_usd)}."
         yield "cache", len(main.turns), message

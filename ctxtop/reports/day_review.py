@@ -8,7 +8,7 @@ from ctxtop.core.paths import basename
 from ctxtop.draw import units
 from ctxtop.draw.line import clip_text
 from ctxtop.reports.fleet import FleetReport, sum_up
-from ctxtop.store.discovery import short_id
+from ctxtop.store.discovery import title_of
 from ctxtop.store.spend import grouped, spending_of
 from ctxtop.store.stored_session import StoredSession, in_scope
 from ctxtop.store.summary import Scope
@@ -70,7 +70,7 @@ def _mean_context(totals: Totals) -> float:
 def _where(report: FleetReport) -> Iterator[str]:
     """Name the costliest session and model of a day, and its cache misses if they matter."""
     whole, session, model = report.totals.cost_usd or 0, report.sessions[0], report.models[0]
-    title = clip_text(session.summary.title or short_id(session.summary.id), 40)
+    title = clip_text(title_of(session.summary), 40)
     project = basename(repository(session.summary.project))
     yield f'The costliest session was "{title}" in {project}, at {units.cost(session.totals)}.'
     misses = sum(part.cost_usd for part in report.bill if part.part == MISSES)

@@ -6,7 +6,7 @@ from ctxtop.core.baseline import RISK_WORDS
 from ctxtop.core.model import Totals
 from ctxtop.core.rule_titles import rule_title
 from ctxtop.draw.palette import CATEGORY_NOUNS
-from ctxtop.draw.units import count, dollars
+from ctxtop.draw.units import about_dollars, count, dollars
 from ctxtop.store.report import LeverTotal, NameTotal, paying
 from ctxtop.store.summary import Gap
 
@@ -38,11 +38,11 @@ def verdict(
         times = count(findings[0].count, "time")
         rule = rule_title(findings[0].name)
         sentences.append(
-            f"The worst finding is {rule} ({times}); its fix would have saved ≈{dollars(waste)}."
+            f"The worst finding is {rule} ({times}); its fix would have saved {about_dollars(waste)}."
         )
     changes = paying(levers)
     if best := min(changes, key=lambda change: change.risk == "high", default=None):
-        risk, saved = RISK_WORDS[best.risk or "none"], dollars(best.saving.expected_usd)
+        risk, saved = RISK_WORDS[best.risk or "none"], about_dollars(best.saving.expected_usd)
         which = "change" if best is changes[0] else "change short of high risk"
-        sentences.append(f"The best {which} would have saved ≈{saved}: {best.title or best.name} ({risk}).")
+        sentences.append(f"The best {which} would have saved {saved}: {best.title or best.name} ({risk}).")
     return tuple(sentences)

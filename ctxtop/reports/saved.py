@@ -17,8 +17,9 @@ from ctxtop.core.change_log import LoggedChange
 from ctxtop.core.context import Context
 from ctxtop.core.hook_logs import OCCASIONS
 from ctxtop.core.messages import UserError
+from ctxtop.core.model import HALF_A_CENT
 from ctxtop.core.pricing.table import Prices
-from ctxtop.draw.units import count, dollars
+from ctxtop.draw.units import about_dollars, count, dollars
 from ctxtop.hooks import folders
 from ctxtop.planning.observed import MIN_SESSIONS, Observed, compare, total
 from ctxtop.planning.saved import Auditor, ChangeEvidence
@@ -34,7 +35,6 @@ Verdict = Literal["saves", "costs", "too-early"]
 _ENOUGH_SESSIONS, _ENOUGH_TURNS = 3, 20
 _ENOUGH_PROMPTS = 2
 """The fewest prompts on each side from which a rise in their cost withholds a verdict."""
-_HALF_A_CENT = 0.005
 _MARGIN = 0.01
 """A change in the cost of a prompt that is smaller than this share counts as no change."""
 _MORE_TURNS = 1.1
@@ -114,8 +114,8 @@ class SavedReport(Answer, frozen=True):
         for basis in ("measured", "estimated"):
             if own := [change for change in told if change.basis == basis]:
                 usd = sum(change.saved_usd or 0 for change in own)
-                verb = "saved" if usd >= 0 else "cost"
-                sentences.append(f"{count(len(own), 'change')} {verb} ≈{dollars(abs(usd))} so far ({basis}).")
+                outcome = f"{'saved' if usd >= 0 else 'cost'} {about_dollars(abs(usd))}"
+                sentences.append(f"{count(len(own), 'change')} {outcome} so far ({basis}).")
         return " ".join(sentences)
 
 
@@ -230,7 +230,7 @@ def _noted(row: SavedChange, sentence: str) -> SavedChange:
 
 
 def _came_into_play(evidence: ChangeEvidence) -> bool:
-    return sum(map(abs, evidence.saved_by_session)) >= _HALF_A_CENT
+    return sum(map(abs, evidence.saved_by_session)) >= HALF_A_CENT
 
 
 def _doubt(evidence: ChangeEvidence) -> str:

@@ -10,6 +10,8 @@ from ctxtop.clients.base import SessionFile
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.clients.walk import Walk
 from ctxtop.core.messages import UserError, message
+from ctxtop.core.model import Session
+from ctxtop.store.summary import SessionSummary
 
 
 def roots(dirs: Iterable[str | Path], environ: Mapping[str, str], client: str | None = None) -> list[Path]:
@@ -78,6 +80,10 @@ def short_id(id: str) -> str:
         return id
     starts_with_time = id[14] == "7" or id.startswith("ses_")  # a version 7 UUID, or opencode's id
     return id[:13] if starts_with_time else id[:8]
+
+
+def title_of(session: Session | SessionSummary) -> str:
+    return session.title or short_id(session.id)
 
 
 def short_ids(ids: set[str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from ctxtop.changes.catalog import baseline_of, change_for, how_to, risk_of
 from ctxtop.core.baseline import RISK_WORDS, Setting
 from ctxtop.core.model import CATEGORIES, Risk, Saving, Session, Thread
 from ctxtop.core.settings import Settings
+from ctxtop.draw.units import about_dollars
 from ctxtop.ledger.totals import add_known, requests_of
 
 A_CENT = 0.01
@@ -233,7 +234,7 @@ def _setbacks(replayer: Replayer, pulled: Mapping[str, Setting]) -> Iterator[str
             why = "the compactions then fall at other turns, where they win back less"
         else:
             why = "the others already take most of what it would save, and its own cost stays"
-        yield f"{name} lowers the total by ≈${max(loss, A_CENT):,.2f}: {why}."
+        yield f"{name} lowers the total by {about_dollars(max(loss, A_CENT))}: {why}."
 
 
 def _tier(tier: str, session: Session, settings: Settings) -> dict[str, Setting]:

@@ -10,7 +10,7 @@ from ctxtop.core.model import CATEGORIES, Finding, Session, Thread, Turn
 from ctxtop.core.rule_titles import rule_title
 from ctxtop.core.settings import Settings
 from ctxtop.draw.palette import CATEGORY_NOUNS
-from ctxtop.draw.units import percent
+from ctxtop.draw.units import about_dollars, percent
 from ctxtop.views.findings import FindingGroup, group
 from ctxtop.views.savings import A_CENT, ASK_THE_PLAN, NO_HISTORY, Recommended, Savings, price
 
@@ -65,7 +65,8 @@ def _worst(groups: Sequence[FindingGroup]) -> str:
         return "No rule found waste."
     worst = groups[0]
     times = "once" if worst.count == 1 else f"{worst.count:,} times"
-    cost = f"; its fix would have saved ≈${worst.cost_usd:,.2f}" if (worst.cost_usd or 0) >= A_CENT else ""
+    usd = worst.cost_usd or 0
+    cost = f"; its fix would have saved {about_dollars(usd)}" if usd >= A_CENT else ""
     return f"The worst finding is {rule_title(worst.rule)} ({times}){cost}."
 
 
@@ -75,7 +76,7 @@ def _best_change(savings: Savings) -> str:
     if not (best := savings.best):
         return "No change to your settings would pay here."
     share = "" if best.share is None else f", {percent(best.share)} of the recorded cost"
-    saved = f"would have saved ≈${best.saving.expected_usd:,.2f}{share}"
+    saved = f"would have saved {about_dollars(best.saving.expected_usd)}{share}"
     if best.recommended:
         return f"{best.title} ({best.price_words}) {saved}, and it pays over your history too."
     return f"{best.title} {saved}, in this session alone. {ASK_THE_PLAN}"

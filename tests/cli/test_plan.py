@@ -16,7 +16,8 @@ from ctxtop.core.context import Context
 from ctxtop.core.settings import Settings
 from ctxtop.planning.plan import Planner, Wishes, expected_of
 from ctxtop.planning.recommended import recommended
-from ctxtop.reports.plan import plan_of
+from ctxtop.render.documents.plan import worth_of_tips
+from ctxtop.reports.plan import Tip, plan_of
 from ctxtop.store.scan import scan
 from ctxtop.store.summary import Gap, Scope
 from ctxtop.views.savings import price
@@ -223,6 +224,14 @@ def test_needless_turns_are_a_tip_outside_the_total_until_it_is_pasted(history, 
     assert "Tips for CLAUDE.md" in ctxtop("plan", "--all")[1] and not plan("--skip", "fewer-turns")["tips"]
     (claude_dir / "CLAUDE.md").write_text(tip["line"])
     assert plan()["tips"] == []
+
+
+@pytest.mark.parametrize(
+    ("ceiling", "monthly", "words"),
+    [(9, 2.5, "≈$2.50 a month"), (9, 0.002, "<$0.01 a month"), (0.002, 0, "<$0.01 in this range")],
+)
+def test_a_tip_that_is_worth_less_than_a_cent_is_not_shown_as_zero(ceiling, monthly, words):
+    assert worth_of_tips([Tip("todo-turn", "claude", "CLAUDE.md", "A line.", ceiling, monthly)]) == words
 
 
 def chatty(name="chatty", prompts=12, pause=0, **options):

@@ -22,7 +22,7 @@ from ctxtop.analysis.rules._scan import Hit, Limits, Scan, Waste
 from ctxtop.analysis.rules._words import ASK_THE_PLAN, tokens
 from ctxtop.core.breaks import PING_AFTER
 from ctxtop.core.model import Event, Turn
-from ctxtop.draw.units import about, count, dollars
+from ctxtop.draw.units import about_dollars, count
 from ctxtop.ledger.cache import FIVE_MINUTES, ONE_HOUR
 
 HEADING = "Cache"
@@ -80,7 +80,7 @@ def check(scan: Scan, limits: Limits) -> Iterator[Hit]:
                 why += f" from {_duration(before.ttl or 0)} to {_duration(turn.ttl or 0)}"
         wrote = turn.usage and turn.usage.cache_write * 2 > waste.tokens and cause != "uncached"
         what = "written to the cache" if wrote else "paid for in full"
-        price = f" ({about(dollars(event.cost_usd))})" if event.cost_usd else ""
+        price = f" ({about_dollars(event.cost_usd)})" if event.cost_usd else ""
         message = f"{tokens(waste.tokens)}{price} were {what} again {why}."
         fix = fix.format(clear=scan.advice.clear, compact=scan.advice.compact)
         yield Hit(cause, [], message, fix, certain, waste, event.turn)

@@ -78,7 +78,7 @@ def _compacting_now(scan: Scan, dead_tokens: int) -> str:
         return f"`{compact}` would free little yet. `{scan.advice.clear}` drops it when the task changes."
     frees = f"`{compact}` now would free ≈{units.tokens(freed)} tokens"
     if last.rates:
-        frees += f" ({units.about(units.dollars(freed * last.rates.at(last.size).read))} a turn)"
+        frees += f" ({units.about_dollars(freed * last.rates.at(last.size).read)} a turn)"
     return f"{frees}; dead reads hold ≈{units.tokens(dead_tokens)}. Do it when this piece of work ends."
 
 

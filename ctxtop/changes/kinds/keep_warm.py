@@ -74,10 +74,10 @@ class KeepWarm(ModChange, frozen=True):
         size = units.tokens(_EXAMPLE_TOKENS)
         pings = breaks.max_pings(self.hours, rates.read, rates.write_1h)
         most, rewrite = (
-            units.dollars(price * _EXAMPLE_TOKENS) for price in (pings * rates.read, rates.write_1h)
+            units.about_dollars(price * _EXAMPLE_TOKENS) for price in (pings * rates.read, rates.write_1h)
         )
         return (
-            f"A break costs at most {units.count(pings, 'ping')}: ≈{most} for each {size} "
-            f"of context on {model}, to spare a rewrite of ≈{rewrite}. A ping that finds the cache gone "
+            f"A break costs at most {units.count(pings, 'ping')}: {most} for each {size} "
+            f"of context on {model}, to spare a rewrite of {rewrite}. A ping that finds the cache gone "
             "costs that rewrite, and is the last one."
         )

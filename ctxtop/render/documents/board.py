@@ -10,7 +10,7 @@ from ctxtop.core.paths import basename
 from ctxtop.draw import units
 from ctxtop.draw.columns import Column, name_column, number_column, words_column
 from ctxtop.draw.line import Line, plain
-from ctxtop.draw.phrases import about_dollars, duration
+from ctxtop.draw.phrases import duration
 from ctxtop.live.board_report import BoardReport, BoardSession
 from ctxtop.live.limits import LimitShare, UsageLimit
 from ctxtop.render.commands import Commands
@@ -45,7 +45,7 @@ _DETAIL_COLUMNS: list[Column[BoardSession]] = [
     ),
     number_column(
         "Lapse",
-        lambda it: "" if it.cache_seconds_left is None else about_dollars(it.cache_lapse_usd),
+        lambda it: "" if it.cache_seconds_left is None else units.about_dollars(it.cache_lapse_usd),
         need=_NEED_OF_DETAILS,
     ),
     number_column("Agents", lambda it: str(it.running_subagents + it.teammates or ""), need=_NEED_OF_DETAILS),

@@ -12,7 +12,8 @@ from ctxtop.draw.line import Line, cells, clip
 from ctxtop.draw.palette import heat
 from ctxtop.draw.phrases import COUNTDOWN_SECONDS, duration
 from ctxtop.ledger.totals import add_known
-from ctxtop.render.documents.shared import project_name, title_of
+from ctxtop.render.documents.shared import project_name
+from ctxtop.store.discovery import title_of
 from ctxtop.store.summary import SessionSummary
 from ctxtop.views.now import NextStep
 

@@ -7,7 +7,7 @@ from ctxtop.core.paths import basename
 from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
 from ctxtop.draw.line import clip_text
-from ctxtop.draw.units import UNKNOWN, about, dollars, percent, tokens
+from ctxtop.draw.units import UNKNOWN, about, percent, tokens
 from ctxtop.render.commands import Commands
 from ctxtop.render.document import Chart, Document, Section, Table
 from ctxtop.render.documents import shared
@@ -146,9 +146,9 @@ def _tool_column(title: str, text: Callable[[ToolCostRow], str]) -> Column[CostR
 
 _TOOL_COLUMNS = [
     _tool_column("Calls", lambda row: f"{row.calls:,}"),
-    _tool_column("Definition", lambda row: about(dollars(row.definition_usd))),
-    _tool_column("Its calls", lambda row: about(dollars(row.calls_usd))),
-    _tool_column("Its results", lambda row: about(dollars(row.results_usd))),
+    _tool_column("Definition", lambda row: units.about_dollars(row.definition_usd)),
+    _tool_column("Its calls", lambda row: units.about_dollars(row.calls_usd)),
+    _tool_column("Its results", lambda row: units.about_dollars(row.results_usd)),
 ]
 
 

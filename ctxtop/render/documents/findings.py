@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 
-from ctxtop.core.model import Finding, Session
+from ctxtop.core.model import HALF_A_CENT, Finding, Session
 from ctxtop.core.rule_titles import rule_title
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.units import about, dollars, tokens
+from ctxtop.draw.units import about, about_dollars, tokens
 from ctxtop.render.document import Section, Table, without_backticks
 from ctxtop.views.findings import FindingGroup
 from ctxtop.views.session import SessionAnalysis
-
-_HALF_A_CENT = 0.005
 
 _TOKEN_TURNS: Column[Finding | FindingGroup] = number_column(
     "Token-turns", lambda it: about(tokens(it.token_turns)), need=MINOR
 )
 _FIX_SAVES: Column[Finding | FindingGroup] = number_column(
-    "Fix saves", lambda it: about(dollars(it.cost_usd)), style="bold", width=9
+    "Fix saves", lambda it: about_dollars(it.cost_usd), style="bold", width=9
 )
 FIGURES: list[Column[Finding | FindingGroup]] = [
     number_column("Tokens", lambda it: about(tokens(it.tokens)), width=6),
@@ -44,7 +42,7 @@ def sections(analysis: SessionAnalysis, examples: int) -> Iterator[Section]:
         )
 
     def is_free(group: FindingGroup) -> bool:
-        return group.cost_usd is not None and group.cost_usd < _HALF_A_CENT
+        return group.cost_usd is not None and group.cost_usd < HALF_A_CENT
 
     free = [group for group in analysis.groups if is_free(group)]
     costly = [group for group in analysis.groups if not is_free(group)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ctxtop.draw.units import about, count, dollars
+from ctxtop.draw.units import about_dollars, count
 from ctxtop.render.commands import Commands
 from ctxtop.render.document import Chart, Document, Figure, Section
 from ctxtop.render.documents import shared
@@ -54,7 +54,7 @@ def _figures(report: FleetReport) -> Iterator[Figure]:
     yield shared.cost_figure(report.totals, lacking(report.gaps))
     if report.pace and report.monthly_usd is not None:
         basis = f"a month, going by {shared.span(*report.pace)}"
-        yield Figure("At this pace", about(dollars(report.monthly_usd)), basis)
+        yield Figure("At this pace", about_dollars(report.monthly_usd), basis)
     yield Figure("Turns", f"{report.turns:,}", f"with subagents, in {count(len(report.projects), 'project')}")
     yield shared.cache_figure(report.totals)
 

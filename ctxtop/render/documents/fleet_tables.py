@@ -8,7 +8,7 @@ from ctxtop.clients.registry import CLIENTS
 from ctxtop.core.rule_titles import rule_title
 from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.units import about, count, dollars, percent, tokens
+from ctxtop.draw.units import about, count, percent, tokens
 from ctxtop.render.commands import Commands
 from ctxtop.render.document import Section, Table
 from ctxtop.render.documents import bill, levers, shared, startup
@@ -25,10 +25,10 @@ T = TypeVar("T", bound=NameTotal)
 
 _SESSIONS: Column[NameTotal] = number_column("Sessions", lambda row: f"{row.sessions:,}")
 _TOKENS: Column[NameTotal] = number_column("Tokens", lambda row: about(tokens(row.tokens)), need=MINOR)
-_FIX_SAVES: Column[NameTotal] = number_column("Fix saves", lambda row: about(dollars(row.cost_usd)))
+_FIX_SAVES: Column[NameTotal] = number_column("Fix saves", lambda row: units.about_dollars(row.cost_usd))
 _CARRYING: list[Column[NameTotal]] = [
     number_column("Token-turns", lambda row: about(tokens(row.token_turns)), need=MINOR),
-    number_column("Carrying", lambda row: about(dollars(row.cost_usd))),
+    number_column("Carrying", lambda row: units.about_dollars(row.cost_usd)),
 ]
 
 TOOL_COLUMNS: list[Column[ToolTotal]] = [

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.draw.columns import MINOR, Column, number_column, words_column
-from ctxtop.draw.units import about, dollars, percent
+from ctxtop.draw.units import about, about_dollars, percent
 from ctxtop.render.document import Section, Table
 from ctxtop.render.documents.shared import ratio, sentences
 from ctxtop.store.report import LeverTotal, paying
@@ -29,7 +29,7 @@ def _usd(lever: LeverTotal) -> float | None:
 
 
 _RISK: Column[LeverTotal] = words_column("Risk", lambda lever: lever.risk or "")
-_SAVING: Column[LeverTotal] = number_column("Would save", lambda lever: about(dollars(_usd(lever))))
+_SAVING: Column[LeverTotal] = number_column("Would save", lambda lever: about_dollars(_usd(lever)))
 
 
 def changes_section(
@@ -62,7 +62,7 @@ def of_session(savings: "Savings", client: str, brief: bool) -> tuple[Section, S
 
     remarks = []
     if savings.guard:
-        remarks.append(f"The guard has already saved {about(dollars(savings.guard.net_usd))}.")
+        remarks.append(f"The guard has already saved {about_dollars(savings.guard.net_usd)}.")
     if any(it.supported is None for it in savings.actions):
         remarks.append("A change holds for every session: `ctxtop plan` says which pay over all of yours.")
     reach = (

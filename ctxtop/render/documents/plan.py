@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 
 from ctxtop.core.baseline import RISK_WORDS
-from ctxtop.draw.units import about, cents, cost, count, dollars, percent
+from ctxtop.core.model import HALF_A_CENT
+from ctxtop.draw.units import UNKNOWN, about, about_dollars, cents, cost, count, percent
 from ctxtop.render.commands import Commands
 from ctxtop.render.document import Document, Figure, Section
-from ctxtop.reports.plan import PlanReport, PlanStep, waiting
+from ctxtop.reports.plan import PlanReport, PlanStep, Tip, waiting
 
 _METHOD = (
     "The baseline is what the same work would cost with the models, client and settings that you have now. "
@@ -85,7 +86,7 @@ def trade_off(step: PlanStep) -> str:
 
 
 def monthly(usd: float | None) -> str:
-    return about(cents(round((usd or 0) * 100)))
+    return UNKNOWN if usd is None else about(cents(round(usd * 100)))
 
 
 def monthly_parts(report: PlanReport) -> list[str]:
@@ -129,20 +130,21 @@ def _baseline_reason(report: PlanReport) -> str:
         "with your present client and settings": recorded - (report.baseline_usd or 0) - report.repricing_usd,
     }
     parts = [
-        f"≈{dollars(abs(usd))} {'less' if usd > 0 else 'more'} {cause}"
+        f"{about_dollars(abs(usd))} {'less' if usd > 0 else 'more'} {cause}"
         for cause, usd in causes.items()
-        if abs(usd) > max(_WORTH_EXPLAINING * recorded, 0.005)
+        if abs(usd) > max(_WORTH_EXPLAINING * recorded, HALF_A_CENT)
     ]
     return f"the same work costs {', and '.join(parts)}" if parts else "as recorded"
 
 
 def _figures(report: PlanReport) -> Iterator[Figure]:
     if report.steps:
-        yield Figure("A month", monthly(report.monthly_usd), f"≈{dollars(report.expected_usd)} in this range")
+        in_range = f"{about_dollars(report.expected_usd)} in this range"
+        yield Figure("A month", monthly(report.monthly_usd), in_range)
         yield from _by_whom(report)
     yield Figure("Recorded", cost(report.totals, bool(report.gaps)), "at list price")
-    pace = f"≈{dollars(report.baseline_monthly_usd)} a month"
-    yield Figure("Baseline", f"≈{dollars(report.baseline_usd)}", f"{pace}; {_baseline_reason(report)}")
+    pace = f"{about_dollars(report.baseline_monthly_usd)} a month"
+    yield Figure("Baseline", about_dollars(report.baseline_usd), f"{pace}; {_baseline_reason(report)}")
 
 
 def _steps(report: PlanReport) -> Iterator[Section]:
@@ -151,7 +153,7 @@ def _steps(report: PlanReport) -> Iterator[Section]:
         price += ", up to you" if step.needs else ""
         amount, sentences = f"{usd} a month", [step.why]
         if step.is_for_idle_client:
-            amount = f"{about(dollars(step.adds_usd))} in this range"
+            amount = f"{about_dollars(step.adds_usd)} in this range"
             sentences.append("You have not used this client lately, so it is not in the monthly total.")
         if step.trades:
             sentences.append(trade_off(step))
@@ -182,16 +184,19 @@ def _other_choice(report: PlanReport, step: PlanStep) -> Sequence[str]:
     )
 
 
+def worth_of_tips(tips: list[Tip]) -> str:
+    """Say what some tips would save if the model always obeyed them."""
+    if usd := sum(tip.monthly_usd for tip in tips):
+        return f"{about_dollars(usd)} a month"
+    return f"{about_dollars(sum(tip.ceiling_usd for tip in tips))} in this range"
+
+
 def _tips(report: PlanReport) -> Iterator[Section]:
     for file, group in groupby(report.tips, key=lambda tip: tip.file):
         tips = list(group)
-        if usd := sum(tip.monthly_usd for tip in tips):
-            most = f"{monthly(usd)} a month"
-        else:
-            most = f"{about(dollars(sum(tip.ceiling_usd for tip in tips)))} in this range"
         intro = (
-            f"These lines would spare needless turns, worth at most {most}. Nobody knows how often a "
-            "model obeys such a line, so they are in no total."
+            f"These lines would spare needless turns, worth at most {worth_of_tips(tips)}. Nobody knows how "
+            "often a model obeys such a line, so they are in no total."
         )
         yield Section(f"Tips for {file}", intro, code=[f"- {tip.line}" for tip in tips])
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.units import UNKNOWN, about, count, dollars
+from ctxtop.draw.units import UNKNOWN, about_dollars, count, dollars
 from ctxtop.render.commands import Commands
 from ctxtop.render.document import Document, Section, Table
 from ctxtop.render.formats.json import json_object
@@ -32,7 +32,7 @@ def _share(share: float | None) -> str:
 def _saved(change: SavedChange) -> str:
     if not change.sessions or change.saved_usd is None:
         return UNKNOWN
-    return f"{about(dollars(change.saved_usd))} {_share(change.saved_share):>5}"
+    return f"{about_dollars(change.saved_usd)} {_share(change.saved_share):>5}"
 
 
 def _verdict(change: SavedChange) -> str:
@@ -93,7 +93,7 @@ def _notes(change: SavedChange) -> Iterator[str]:
             f"The cost changed by {seen.change_low:+.0%} to {seen.change_high:+.0%}."
         )
     if change.refetch_usd and change.saved_usd == change.replayed_usd:
-        yield f"The saving is after {about(dollars(change.refetch_usd))} for what was fetched again."
+        yield f"The saving is after {about_dollars(change.refetch_usd)} for what was fetched again."
 
 
 def _next_step(report: SavedReport, commands: Commands) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctxtop.core.model import Session, Thread
 from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.units import about, count, dollars, percent, tokens
+from ctxtop.draw.units import about, count, percent, tokens
 from ctxtop.render.document import Section, Table
 from ctxtop.render.documents.shared import category_label, clipped, ratio, sentences
 from ctxtop.views.agents import Agent, absent_agents, agent_tree
@@ -77,7 +77,7 @@ def holders(sums: Overview, most: int) -> Section:
         number_column("Share", lambda it: marked(it, percent(ratio(it.tokens, peak.size)))),
         words_column("Category", lambda it: category_label(it.category), need=MINOR),
         number_column("Age", lambda it: f"{it.age:,}", need=MINOR),
-        number_column("Carrying", lambda it: about(dollars(it.cost_usd)), need=MINOR),
+        number_column("Carrying", lambda it: units.about_dollars(it.cost_usd), need=MINOR),
     ]
     intro = (
         f"The largest things in the main thread's turn {peak.turn:,}, "

@@ -14,8 +14,6 @@ from ctxtop.draw.palette import SWATCHES
 from ctxtop.draw.units import UNKNOWN, about, count, dollars, percent, tokens
 from ctxtop.render.document import Chart, Figure, Section, Table
 from ctxtop.reports.periods import period_of
-from ctxtop.store.discovery import short_id
-from ctxtop.store.summary import SessionSummary
 from ctxtop.views.missing_data import uncounted
 from ctxtop.views.projects import repository
 
@@ -78,10 +76,6 @@ def folder_name(path: str) -> str:
 def project_name(folder: str) -> str:
     """Return the name of a folder's repository, which its worktrees share."""
     return folder_name(repository(folder))
-
-
-def title_of(session: SessionSummary) -> str:
-    return session.title or short_id(session.id)
 
 
 def span(first: date | None, last: date | None) -> str:

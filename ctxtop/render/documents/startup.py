@@ -2,7 +2,7 @@
 
 from ctxtop.clients.advice import PasteableCommand
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.units import about, count, dollars, tokens
+from ctxtop.draw.units import about, about_dollars, count, tokens
 from ctxtop.ledger.totals import add_known
 from ctxtop.render.commands import Commands
 from ctxtop.render.document import Section, Table
@@ -29,11 +29,11 @@ def section(report: FleetReport, most: int | None = None, commands: Commands | N
         words_column("Kind", lambda row: _KINDS.get(row.kind, row.kind), need=MINOR),
         number_column("Tokens", lambda row: about(tokens(row.tokens)), need=MINOR),
         number_column("Used in", _use),
-        number_column("A month" if monthly else "Carrying", lambda row: about(dollars(cost(row)))),
+        number_column("A month" if monthly else "Carrying", lambda row: about_dollars(cost(row))),
     ]
     outro = ""
     if idle := [row for row in report.startup if row.use == "idle" and row.removal]:
-        amount = about(dollars(add_known(map(cost, idle))))
+        amount = about_dollars(add_known(map(cost, idle)))
         if monthly:
             amount += " a month"
         outro = (

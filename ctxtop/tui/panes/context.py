@@ -9,7 +9,7 @@ from ctxtop.draw.line import Line, clip, join, restyle, shorten, spread, width_o
 from ctxtop.draw.palette import heat
 from ctxtop.draw.phrases import DOT, STATE_MARKS, about_tokens, duration, span
 from ctxtop.live.view import View
-from ctxtop.store.discovery import short_id
+from ctxtop.store.discovery import title_of
 from ctxtop.tui.panes.graph import Graph
 from ctxtop.tui.panes.now import advice_word
 from ctxtop.tui.panes.pane import Pane
@@ -77,7 +77,7 @@ class ContextPane(Pane):
         if snapshot is None:
             return Border([self.title()])
         session, thread = snapshot.session, self.view.thread
-        names = [basename(session.project), session.title or short_id(session.id)]
+        names = [basename(session.project), title_of(session)]
         if thread.kind == "subagent":
             names[1:] = [f"subagent {thread.title or thread.agent_type or thread.id}"]
         state = self._state()

@@ -2,7 +2,7 @@
 
 from ctxtop.draw import units
 from ctxtop.draw.line import Line, wrap
-from ctxtop.draw.phrases import COUNTDOWN_SECONDS, about_dollars, about_tokens, span
+from ctxtop.draw.phrases import COUNTDOWN_SECONDS, about_tokens, span
 from ctxtop.live.view import View
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.widgets.box import Border
@@ -72,10 +72,10 @@ def _facts(ahead: Outlook) -> list[tuple[str, Line]]:
     frees = f"frees {about_tokens(ahead.frees)}" if ahead.frees else "frees nothing"
     facts.append(("compact now", [(frees, "bold"), (f" of {units.tokens(ahead.size)}", "")]))
     if ahead.payback_turns is not None:
-        facts.append(("  costs", [(f"{about_dollars(ahead.compact_usd)}, {ahead.risk} risk", "")]))
+        facts.append(("  costs", [(f"{units.about_dollars(ahead.compact_usd)}, {ahead.risk} risk", "")]))
         soon = "at once" if ahead.payback_turns == 1 else f"in ≈{ahead.payback_turns:,} turns"
         facts.append(("  pays back", [(soon, "")]))
-    facts.append(("next turn", [(about_dollars(ahead.next_usd), "")]))
+    facts.append(("next turn", [(units.about_dollars(ahead.next_usd), "")]))
     if ahead.cache:
         facts += _cache_facts(ahead.cache)
     if ahead.compact_at is None:
@@ -100,7 +100,7 @@ def _time(low: float, high: float) -> str:
 
 def _cache_facts(cache: Cache) -> list[tuple[str, Line]]:
     left = cache.seconds_left
-    extra = "" if cache.lapse_usd is None else about_dollars(cache.lapse_usd)
+    extra = "" if cache.lapse_usd is None else units.about_dollars(cache.lapse_usd)
     if cache.lapsed:
         return [("cache", [("cold", "bad"), (f", adds {extra}" if extra else "", "")])]
     if left is None:

@@ -13,7 +13,7 @@ from ctxtop.draw import units
 from ctxtop.draw.columns import Column, number_column
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, flow, restyle
-from ctxtop.draw.phrases import about_dollars, about_tokens, paragraph
+from ctxtop.draw.phrases import about_tokens, paragraph
 from ctxtop.live.view import Analysis, View
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.shell import AppShell
@@ -124,9 +124,8 @@ class SavingsPane(Pane, ListBox[_SavingLine]):
     def header(self, width: int) -> list[Line]:
         lines = paragraph(self._saved, width, "bold", 2) if self._saved else []
         if self._listed and (guard := self._listed.report.savings.guard):
-            lines.append(
-                [("The guard has saved ", "dim"), (about_dollars(guard.net_usd), "good"), (" here.", "dim")]
-            )
+            saved = units.about_dollars(guard.net_usd)
+            lines.append([("The guard has saved ", "dim"), (saved, "good"), (" here.", "dim")])
         return lines
 
     def row(self, item: _SavingLine, width: int) -> list[Line]:
@@ -150,7 +149,7 @@ class SavingsPane(Pane, ListBox[_SavingLine]):
         label = (f"✓ {len(self.view.pulled)} toggled: ", "good bold")
         if replay is None:
             return [[label, ("replaying…", "dim")]]
-        figure = f"{about_dollars(replay.usd)}, {units.percent(replay.share)} of the cost"
+        figure = f"{units.about_dollars(replay.usd)}, {units.percent(replay.share)} of the cost"
         setbacks = paragraph(" ".join(replay.setbacks), width, "warn", 2) if replay.setbacks else []
         return [[label, (figure, "")], *setbacks]
 
@@ -262,8 +261,8 @@ class SavingsPane(Pane, ListBox[_SavingLine]):
 
 def _saving(row: _SavingLine, width: int) -> Line:
     if row.priced.saving.loses:
-        return [(f"loses {about_dollars(-(row.priced.usd or 0))}", "bad")]
-    return [(about_dollars(row.priced.usd), "bold")]
+        return [(f"loses {units.about_dollars(-(row.priced.usd or 0))}", "bad")]
+    return [(units.about_dollars(row.priced.usd), "bold")]
 
 
 def _share(row: _SavingLine) -> str:

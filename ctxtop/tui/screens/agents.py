@@ -10,7 +10,7 @@ from ctxtop.draw import units
 from ctxtop.draw.columns import Column, Layout, number_column, words_column
 from ctxtop.draw.gauge import gauge
 from ctxtop.draw.line import Line, fit_height, wrap
-from ctxtop.draw.phrases import about_dollars, about_tokens
+from ctxtop.draw.phrases import about_tokens
 from ctxtop.live.roster import SILENT_SECONDS
 from ctxtop.render.documents.session_tables import SUBAGENT_COLUMNS
 from ctxtop.tui.widgets.box import Border, divider
@@ -149,6 +149,6 @@ def _story(agent: Agent) -> str:
     if agent.carry_usd is None or agent.inline_usd is None:
         return f"{text}."
     return (
-        f"{text}, which its parent has carried for {about_dollars(agent.carry_usd)}. "
-        f"Carrying all that it gathered would have cost {about_dollars(agent.inline_usd)}."
+        f"{text}, which its parent has carried for {units.about_dollars(agent.carry_usd)}. "
+        f"Carrying all that it gathered would have cost {units.about_dollars(agent.inline_usd)}."
     )

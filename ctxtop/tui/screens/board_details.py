@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from ctxtop.core.rule_titles import rule_title
 from ctxtop.draw import units
 from ctxtop.draw.line import Line, cells, flow, wrap
-from ctxtop.draw.phrases import DOT, about_dollars, about_tokens, paragraph
+from ctxtop.draw.phrases import DOT, about_tokens, paragraph
 from ctxtop.live.limits import UsageLimit
 from ctxtop.live.running_session import RunningSession
 from ctxtop.render.documents.board_table import hourly_cost, share_words
-from ctxtop.render.documents.shared import title_of
-from ctxtop.store.discovery import short_id
+from ctxtop.store.discovery import short_id, title_of
 from ctxtop.store.summary import SessionSummary
 from ctxtop.tui.screens.board_rows import BoardEntry, cache_left, question_line
 
@@ -56,9 +55,8 @@ def _running_facts(session: RunningSession, now: float) -> list[Line]:
         facts.append([(pace, "")])
     if left := cache_left(session, now):
         extra = session.ahead.cache.lapse_usd if session.ahead.cache else None
-        facts.append(
-            [("cache ", ""), *left, ("" if extra is None else f" (cold adds {about_dollars(extra)})", "")]
-        )
+        when_cold = "" if extra is None else f" (cold adds {units.about_dollars(extra)})"
+        facts.append([("cache ", ""), *left, (when_cold, "")])
     if session.ahead.frees:
         facts.append([(f"compacting frees {about_tokens(session.ahead.frees)}", "")])
     if (turns := session.turns_to_compaction) is not None and turns <= _FURTHEST_FORECAST:
@@ -75,5 +73,5 @@ def _ended_facts(summary: SessionSummary) -> list[Line]:
         facts.append([(f"peak {units.tokens(summary.peak)} of {units.tokens(summary.gauge)}", "")])
     if top := summary.top_finding:
         name = f"▲ {rule_title(top.rule)} ×{top.count:,}"
-        facts.append([(name, "warn @next"), (f" {about_dollars(top.cost_usd)}", "@next")])
+        facts.append([(name, "warn @next"), (f" {units.about_dollars(top.cost_usd)}", "@next")])
     return facts

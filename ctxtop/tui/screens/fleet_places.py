@@ -6,7 +6,8 @@ from ctxtop.draw import units
 from ctxtop.draw.columns import Column, number_column, words_column
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, shorten
-from ctxtop.render.documents.shared import project_name, title_of
+from ctxtop.render.documents.shared import project_name
+from ctxtop.store.discovery import title_of
 from ctxtop.store.report import Place
 from ctxtop.tui.shell import AppShell
 from ctxtop.tui.widgets.box import Border

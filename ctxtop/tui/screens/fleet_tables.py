@@ -73,7 +73,7 @@ def _sums(report: FleetReport, width: int) -> Line:
         [(units.cost(totals, bool(report.gaps)), "bold"), (" at list price", "dim")],
         [(units.count(len(report.sessions), "session"), "")],
         [(units.count(totals.requests, "request"), "")],
-        [] if monthly is None else [(f"≈{units.dollars(monthly)}", ""), (" a month", "dim")],
+        [] if monthly is None else [(units.about_dollars(monthly), ""), (" a month", "dim")],
     ]
     return join(parts, DOT, width)
 

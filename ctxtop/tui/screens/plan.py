@@ -12,7 +12,14 @@ from ctxtop.draw.gauge import progress_line
 from ctxtop.draw.line import Line, fit, fit_height, restyle, wrap
 from ctxtop.draw.phrases import paragraph
 from ctxtop.planning.plan import RISKS, Planner, Wishes, dials_of, planner_for
-from ctxtop.render.documents.plan import given_up, monthly, monthly_parts, step_name, trade_off, verdict
+from ctxtop.render.documents.plan import (
+    given_up,
+    monthly_parts,
+    step_name,
+    trade_off,
+    verdict,
+    worth_of_tips,
+)
 from ctxtop.reports.plan import PlanReport, PlanStep, Tip, plan_of, step_of
 from ctxtop.store.history import history_path
 from ctxtop.store.scan import ScanProgress, ScanResult, scan
@@ -191,9 +198,7 @@ class PlanList(ListBox[PlanItem]):
                 lines += paragraph("This screen leaves it to you:", width, "dim")
                 lines += [line for text in item.lines_to_copy for line in wrap(text, width, "accent")]
         elif isinstance(item, Tip):
-            most = f"{monthly(item.monthly_usd)} a month"
-            if not item.monthly_usd:
-                most = f"≈{units.dollars(item.ceiling_usd)} in this range"
+            most = worth_of_tips([item])
             lines = wrap(item.line, width, "accent")
             lines += wrap(f"It saves at most {most}. Nobody knows how often a model obeys it.", width)
         else:

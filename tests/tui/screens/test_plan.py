@@ -1,10 +1,13 @@
 import json
 
 from tests.analysis.levers.pulling import growing
+from tests.builder import START
+from tests.rollout import Rollout
 from tests.tui.driver import running, write
 from tests.tui.screens.stage import piloted
 
 COMPACTING = "✓ Compact "
+DAY = 86_400
 
 
 @piloted
@@ -57,3 +60,18 @@ async def test_the_demos_plan_cannot_be_applied(claude_dir):
         await app.until("review and apply")
         await app.press("enter")
         assert "cannot be applied" in app.said and not (claude_dir / "settings.json").exists()
+
+
+@piloted
+async def test_a_step_for_a_client_that_is_no_longer_used_has_no_monthly_figure(claude_dir):
+    rollout = Rollout()
+    rollout.user()
+    for n in range(80):
+        rollout.shell(f"make {n}", tokens=9_000 if n < 23 else 10)
+    rollout.write(claude_dir / "projects" / "codex")
+    write(t := growing(25, 100, start=START + 400 * DAY), claude_dir)
+    # With no session in the last 30 days, the screen plans from the whole history.
+    async with running(claude_dir, now=lambda: t.now + 60 * DAY) as app:
+        await app.press("$")
+        await app.until("review and apply")
+        assert "(codex)" in app.line("not in use") and "$" not in app.line("not in use")
