@@ -12,7 +12,7 @@ from ctxtop.cli.options import add_options, context_of, roots_of
 from ctxtop.cli.scanning import explain_nothing, survey_of
 from ctxtop.core.context import Context
 from ctxtop.core.messages import UserError
-from ctxtop.reports.cost import GROUPINGS, Charges, Grouping, cost
+from ctxtop.reports.cost import GROUPINGS, PERIODS, Charges, Grouping, cost
 from ctxtop.store.discovery import matching, resolve
 from ctxtop.store.history import history_path
 from ctxtop.store.scan_job import usage_alone
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
             record = _whole(args, context, charges)
             report = cost([record], (), by, scope, context, charges, since, alone=True)
         else:
-            survey, _ = survey_of(args, context, scope, usage_only=True)
+            survey, _ = survey_of(args, context, scope, usage_only=True, titles=by not in PERIODS)
             report = cost(survey.records, survey.gaps, by, scope, context, charges, since)
             if not report.rows:
                 explain_nothing(survey, scope)

@@ -80,4 +80,4 @@ class _Preview(ProgressBar):
 def _lines(sessions: Sequence[SessionSummary], width: int) -> list[str]:
     from ctxtop.render.documents.listing import listing_lines
 
-    return listing_lines(list(map(listed_session, sessions)), width)
+    return listing_lines([listed_session(session, with_resume=False) for session in sessions], width)

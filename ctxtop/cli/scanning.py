@@ -30,6 +30,7 @@ def survey_of(
     *,
     usage_only: bool = False,
     recordings: bool = False,
+    titles: bool = True,
     preview: "ProgressBar | None" = None,
 ) -> tuple[ScanResult, list[Path]]:
     """Scan, and return the result with its roots. Say on standard error what went wrong in `scope`."""
@@ -41,6 +42,7 @@ def survey_of(
             history_path(),
             usage_only=usage_only,
             recordings=recordings,
+            titles=titles,
             newest_first=bool(preview),
             on_progress=bar.show,
         )

@@ -43,7 +43,8 @@ class ListingReport(Answer, frozen=True):
     gaps: Sequence[Gap]
 
 
-def listed_session(summary: SessionSummary) -> ListedSession:
+def listed_session(summary: SessionSummary, *, with_resume: bool = True) -> ListedSession:
+    """Describe a session. A table can do without its resume command, which takes a look at the disk."""
     return ListedSession.of(
         summary,
         branch=summary.branch,
@@ -62,6 +63,6 @@ def listed_session(summary: SessionSummary) -> ListedSession:
         top_finding=summary.top_finding,
         skipped_lines=summary.skipped_lines,
         absent_subagents=len(summary.absent_subagents),
-        resume=resume_command(summary),
+        resume=resume_command(summary) if with_resume else None,
         lacking=summary.lacking,
     )

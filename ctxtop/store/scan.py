@@ -54,6 +54,7 @@ def scan(
     *,
     usage_only: bool = False,
     recordings: bool = True,
+    titles: bool = True,
     previous: ScanResult | None = None,
     held: Callable[[Path], Session | None] = lambda path: None,
     skip: Container[Path] = (),
@@ -65,15 +66,16 @@ def scan(
     """Read the sessions and update the history. Once `cancelled`, save and return what has been read.
 
     With `usage_only` the requests are up to date, and the rest is whatever the history has. A caller that
-    replays nothing can do without loading the `recordings`. `held` gives a session that the caller has read
-    already. The sessions in `skip` stay as the history has them.
+    replays nothing can do without loading the `recordings`. One that names no session can do without the
+    `titles` that are first prompts, since each is read from its transcript. `held` gives a session that the
+    caller has read already. The sessions in `skip` stay as the history has them.
     The largest sessions are read first, which keeps every core busy to the end, unless `newest_first`.
     During a long scan, `on_partial` gets the sessions that have been read so far, at growing intervals.
     """
     with closing(History(history)) as opened:
         runner = JobRunner(context, Stamps(context), usage_only)
         loads_recordings = recordings and not usage_only
-        scanner = _Scanner(runner, opened, loads_recordings, held, on_progress, on_partial, cancelled)
+        scanner = _Scanner(runner, opened, loads_recordings, titles, held, on_progress, on_partial, cancelled)
         try:
             result = scanner.run(roots, previous.entries if previous else {}, skip, newest_first)
             return replace(result, history=history)
@@ -87,13 +89,14 @@ class _Scanner:
         runner: JobRunner,
         history: History,
         loads_recordings: bool,
+        reads_titles: bool,
         held: Callable[[Path], Session | None],
         on_progress: Callable[[ScanProgress], None],
         on_partial: Callable[[ScanResult], None] | None,
         cancelled: Callable[[], bool],
     ) -> None:
         self._runner, self._history, self._held = runner, history, held
-        self._loads_recordings = loads_recordings
+        self._loads_recordings, self._reads_titles = loads_recordings, reads_titles
         self._context, self._stamps = runner.context, runner.stamps
         self._on_progress, self._on_partial, self._cancelled = on_progress, on_partial, cancelled
         self._began, self._partial_after = time.monotonic(), _FIRST_PARTIAL_SECONDS
@@ -155,7 +158,7 @@ class _Scanner:
         entries = [entry for source in sources if (entry := source.get(file.path))]
         current = [entry for entry in entries if self._is_current(entry, file)]
         if entries:
-            self._entries[file.path] = _titled((current or entries)[0])
+            self._entries[file.path] = self._titled((current or entries)[0])
         return bool(current)
 
     def _is_current(self, entry: HistoryEntry, file: SessionFile) -> bool:
@@ -241,9 +244,12 @@ class _Scanner:
             merged, details = with_earlier_data(before, entry, details, self._history, self._context)
             if merged is not entry:
                 entry, row = merged, to_row(merged)
-        self._entries[file.path] = entry = _titled(_with_recording(entry, details.recording))
+        self._entries[file.path] = entry = self._titled(_with_recording(entry, details.recording))
         self._history.add(row, details)
         self._report(entry.stored)
+
+    def _titled(self, entry: HistoryEntry) -> HistoryEntry:
+        return replace(entry, stored=titled(entry.stored)) if self._reads_titles else entry
 
     def _without(self, stored: StoredSession, ceded: frozenset[str]) -> StoredSession:
         """Take the requests that count elsewhere out of a session's spending. Its tables are not redone."""
@@ -275,7 +281,3 @@ def _skipped(problems: list[str]) -> list[str]:
 
 def _with_recording(entry: HistoryEntry, recording: bytes) -> HistoryEntry:
     return replace(entry, stored=replace(entry.stored, compressed_recording=recording))
-
-
-def _titled(entry: HistoryEntry) -> HistoryEntry:
-    return replace(entry, stored=titled(entry.stored))

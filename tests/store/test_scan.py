@@ -192,6 +192,12 @@ def test_an_untitled_session_goes_by_its_first_prompt_as_in_its_report(tmp_path,
         assert survey(tmp_path, history).records[0].summary.title == t.session().title == "Mend the loop"
 
 
+def test_a_scan_that_leaves_out_titles_does_not_lose_them_for_the_next(tmp_path, history):
+    (t := busy()).write(tmp_path)
+    assert scan([tmp_path], Context(), history, titles=False).records[0].summary.title == ""
+    assert survey(tmp_path, history).records[0].summary.title == t.session().title != ""
+
+
 def test_a_summary_drops_to_an_estimate_after_a_compaction_and_its_trend_keeps_the_peak(tmp_path):
     t = busy()
     t.idle(60)
