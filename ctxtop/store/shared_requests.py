@@ -60,7 +60,8 @@ def _holders(sessions: Sequence[StoredSession]) -> list[StoredSession]:
 
     Only the ids' hashes are compared. A collision adds a session that shares nothing, which does no harm.
     """
-    hashes = [array("q", map(hash, stored.outputs())) for stored in sessions]
+    # Python sorts floats much faster than large integers.
+    hashes = [array("d", map(hash, stored.outputs())) for stored in sessions]
     shared = {one for one, other in pairwise(sorted(chain.from_iterable(hashes))) if one == other}
     return [stored for stored, own in zip(sessions, hashes, strict=True) if not shared.isdisjoint(own)]
 
