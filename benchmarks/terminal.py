@@ -36,7 +36,10 @@ class Terminal:
 
     def __exit__(self, *_: object) -> None:
         if self._child.poll() is None:
+            scans = self.process.children(recursive=True)
             self.quit()
+            # A scan in another process still saves what it has read, into a home that is about to go.
+            psutil.wait_procs(scans, timeout=30)
         os.close(self._master)
 
     def mark(self) -> None:
