@@ -38,7 +38,7 @@ class Terminal:
         if self._child.poll() is None:
             scans = self.process.children(recursive=True)
             self.quit()
-            # A scan in another process still saves what it has read, into a home that is about to go.
+            # A scan in another process may still write to the scratch home, which the caller deletes next.
             psutil.wait_procs(scans, timeout=30)
         os.close(self._master)
 

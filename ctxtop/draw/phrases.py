@@ -14,11 +14,6 @@ COUNTDOWN_SECONDS = 60
 _CODE = re.compile(r"`([^`]+)`")
 
 
-def about_tokens(count: float, exact: bool = False) -> str:
-    """Format a number of tokens, with the mark of an estimate unless it is exact."""
-    return units.tokens(count) if exact else units.about(units.tokens(count))
-
-
 def duration(seconds: float) -> str:
     """Format a length of time in one unit: `42s`, `17m`, `3h`, `12d`."""
     for size, unit in ((86_400, "d"), (3_600, "h"), (60, "m")):

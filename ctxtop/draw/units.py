@@ -41,6 +41,11 @@ def about(figure: str) -> str:
     return figure if figure in (UNKNOWN, "0", "0%", "$0.00") or figure.startswith("<") else f"≈{figure}"
 
 
+def about_tokens(number: float | None, exact: bool = False) -> str:
+    """Format a number of tokens, with the mark of an estimate unless it is exact."""
+    return tokens(number) if exact else about(tokens(number))
+
+
 def about_dollars(amount: float | None) -> str:
     return about(dollars(amount))
 

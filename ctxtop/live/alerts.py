@@ -10,7 +10,7 @@ from ctxtop.analysis.rules import RULES
 from ctxtop.core.paths import basename
 from ctxtop.core.settings import Settings
 from ctxtop.draw import units
-from ctxtop.draw.phrases import about_tokens, duration
+from ctxtop.draw.phrases import duration
 from ctxtop.live.board import Board
 from ctxtop.live.running_session import RunningSession
 from ctxtop.store.discovery import title_of
@@ -120,10 +120,10 @@ class Alarm:
             added[turn] = thread.turns[-1].size - thread.turns[-2].size
         if flood := next((at for at, tokens in added.items() if tokens >= gauge * self._flood), None):
             tokens = added[flood]
-            message = f"One turn added {about_tokens(tokens)} tokens, {tokens / gauge:.0%} of the window."
-            yield "flood", flood, message
+            size = units.about_tokens(tokens)
+            yield "flood", flood, f"One turn added {size} tokens, {tokens / gauge:.0%} of the window."
         if ahead.near_compaction and ahead.compact_at:
-            sizes = f"{about_tokens(ahead.size)} of {units.tokens(ahead.compact_at)}"
+            sizes = f"{units.about_tokens(ahead.size)} of {units.tokens(ahead.compact_at)}"
             yield "compaction", compacted, f"Compaction is near: {sizes}."
 
     def _day_budget(self, board: Board, now: float) -> list[Alert]:

@@ -44,7 +44,7 @@ class ListingReport(Answer, frozen=True):
 
 
 def listed_session(summary: SessionSummary, *, with_resume: bool = True) -> ListedSession:
-    """Describe a session. A table can do without its resume command, which takes a look at the disk."""
+    """Describe a session. A table shows no resume command, and leaving that out saves disk access."""
     return ListedSession.of(
         summary,
         branch=summary.branch,

@@ -4,14 +4,17 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ctxtop.clients import registry
 from ctxtop.clients.base import SessionFile
 from ctxtop.clients.registry import CLIENTS
 from ctxtop.clients.walk import Walk
 from ctxtop.core.messages import UserError, message
-from ctxtop.core.model import Session
-from ctxtop.store.summary import SessionSummary
+
+if TYPE_CHECKING:
+    from ctxtop.core.model import Session
+    from ctxtop.store.summary import SessionSummary
 
 
 def roots(dirs: Iterable[str | Path], environ: Mapping[str, str], client: str | None = None) -> list[Path]:
@@ -82,10 +85,6 @@ def short_id(id: str) -> str:
     return id[:13] if starts_with_time else id[:8]
 
 
-def title_of(session: Session | SessionSummary) -> str:
-    return session.title or short_id(session.id)
-
-
 def short_ids(ids: set[str]) -> dict[str, str]:
     """Shorten each id, but keep as much of it as it takes to tell it from the others."""
     short = {id: short_id(id) for id in ids}
@@ -93,6 +92,11 @@ def short_ids(ids: set[str]) -> dict[str, str]:
         alike = next((at for at, (a, b) in enumerate(zip(*pair, strict=False)) if a != b), len(pair[0]))
         short |= {id: id[: alike + 1] for id in pair if len(short[id]) <= alike}
     return short
+
+
+def title_of(session: "Session | SessionSummary") -> str:
+    """Return a session's title, or its short id if it has none."""
+    return session.title or short_id(session.id)
 
 
 def project_folders(cwd: Path) -> Iterator[str]:

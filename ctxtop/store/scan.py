@@ -65,10 +65,10 @@ def scan(
 ) -> ScanResult:
     """Read the sessions and update the history. Once `cancelled`, save and return what has been read.
 
-    With `usage_only` the requests are up to date, and the rest is whatever the history has. A caller that
-    replays nothing can do without loading the `recordings`. One that names no session can do without the
-    `titles` that are first prompts, since each is read from its transcript. `held` gives a session that the
-    caller has read already. The sessions in `skip` stay as the history has them.
+    With `usage_only` the requests are up to date, and the rest is whatever the history has. Without
+    `recordings`, what a replay needs is not loaded. Without `titles`, a session that has no title does not
+    get its first prompt as one, which saves opening its transcript. `held` gives a session that the caller
+    has read already. The sessions in `skip` stay as the history has them.
     The largest sessions are read first, which keeps every core busy to the end, unless `newest_first`.
     During a long scan, `on_partial` gets the sessions that have been read so far, at growing intervals.
     """

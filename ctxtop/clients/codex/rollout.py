@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from stat import S_ISREG
 from zlib import crc32
 
 import orjson
@@ -150,7 +149,7 @@ def is_rollout(path: str) -> bool:
         status = os.stat(path)
     except (OSError, ValueError):
         return False
-    return S_ISREG(status.st_mode) and _starts_like_a_rollout(path, status.st_size, status.st_mtime_ns)
+    return stat.S_ISREG(status.st_mode) and _starts_like_a_rollout(path, status.st_size, status.st_mtime_ns)
 
 
 @lru_cache(maxsize=20_000)  # Each command asks about the same files several times.

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from ctxtop.core.model import HALF_A_CENT, Finding, Session
 from ctxtop.core.rule_titles import rule_title
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.units import about, about_dollars, tokens
+from ctxtop.draw.units import about_dollars, about_tokens
 from ctxtop.render.document import Section, Table, without_backticks
 from ctxtop.views.findings import FindingGroup
 from ctxtop.views.session import SessionAnalysis
 
 _TOKEN_TURNS: Column[Finding | FindingGroup] = number_column(
-    "Token-turns", lambda it: about(tokens(it.token_turns)), need=MINOR
+    "Token-turns", lambda it: about_tokens(it.token_turns), need=MINOR
 )
 _FIX_SAVES: Column[Finding | FindingGroup] = number_column(
     "Fix saves", lambda it: about_dollars(it.cost_usd), style="bold", width=9
 )
 FIGURES: list[Column[Finding | FindingGroup]] = [
-    number_column("Tokens", lambda it: about(tokens(it.tokens)), width=6),
+    number_column("Tokens", lambda it: about_tokens(it.tokens), width=6),
     _TOKEN_TURNS,
     _FIX_SAVES,
 ]

@@ -8,7 +8,7 @@ from ctxtop.clients.registry import CLIENTS
 from ctxtop.core.rule_titles import rule_title
 from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.units import about, count, percent, tokens
+from ctxtop.draw.units import about_tokens, count, percent, tokens
 from ctxtop.render.commands import Commands
 from ctxtop.render.document import Section, Table
 from ctxtop.render.documents import bill, levers, shared, startup
@@ -24,18 +24,18 @@ from ctxtop.views.sums import LARGE_RESULT
 T = TypeVar("T", bound=NameTotal)
 
 _SESSIONS: Column[NameTotal] = number_column("Sessions", lambda row: f"{row.sessions:,}")
-_TOKENS: Column[NameTotal] = number_column("Tokens", lambda row: about(tokens(row.tokens)), need=MINOR)
+_TOKENS: Column[NameTotal] = number_column("Tokens", lambda row: about_tokens(row.tokens), need=MINOR)
 _FIX_SAVES: Column[NameTotal] = number_column("Fix saves", lambda row: units.about_dollars(row.cost_usd))
 _CARRYING: list[Column[NameTotal]] = [
-    number_column("Token-turns", lambda row: about(tokens(row.token_turns)), need=MINOR),
+    number_column("Token-turns", lambda row: about_tokens(row.token_turns), need=MINOR),
     number_column("Carrying", lambda row: units.about_dollars(row.cost_usd)),
 ]
 
 TOOL_COLUMNS: list[Column[ToolTotal]] = [
     name_column("Tool", lambda row: row.name),
     number_column("Calls", lambda row: f"{row.count:,}"),
-    number_column("Mean", lambda row: about(tokens(row.mean_tokens))),
-    number_column("P90", lambda row: about(tokens(row.p90_tokens)), need=MINOR),
+    number_column("Mean", lambda row: about_tokens(row.mean_tokens)),
+    number_column("P90", lambda row: about_tokens(row.p90_tokens), need=MINOR),
     number_column(f"Over {tokens(LARGE_RESULT)}", lambda row: f"{row.large_results:,}", need=MINOR),
     *_CARRYING,
 ]

@@ -50,7 +50,7 @@ def verdict(report: PlanReport) -> str:
         return "No request has a known price, so no saving can be given."
     within = "at any risk" if report.risk == "high" else f"up to {report.risk} risk"
     changes = count(len(report.steps), "change")
-    found = f"{monthly(report.monthly_usd)} a month, {_share(report, report.expected_usd)} of the baseline"
+    found = f"{_monthly(report.monthly_usd)} a month, {_share(report, report.expected_usd)} of the baseline"
     if report.target is None:
         if not report.steps:
             return f"No change {within} would save anything more."
@@ -85,7 +85,7 @@ def trade_off(step: PlanStep) -> str:
     return f"You give up: {step.trades[0].lower()}{step.trades[1:]}" if step.trades else ""
 
 
-def monthly(usd: float | None) -> str:
+def _monthly(usd: float | None) -> str:
     return UNKNOWN if usd is None else about(cents(round(usd * 100)))
 
 
@@ -140,7 +140,7 @@ def _baseline_reason(report: PlanReport) -> str:
 def _figures(report: PlanReport) -> Iterator[Figure]:
     if report.steps:
         in_range = f"{about_dollars(report.expected_usd)} in this range"
-        yield Figure("A month", monthly(report.monthly_usd), in_range)
+        yield Figure("A month", _monthly(report.monthly_usd), in_range)
         yield from _by_whom(report)
     yield Figure("Recorded", cost(report.totals, bool(report.gaps)), "at list price")
     pace = f"{about_dollars(report.baseline_monthly_usd)} a month"
@@ -178,7 +178,7 @@ def _other_choice(report: PlanReport, step: PlanStep) -> Sequence[str]:
     if step.action != "compact-between" or not other or other.monthly_usd <= (report.monthly_usd or 0):
         return ()
     return (
-        f"A smaller window in its place would bring the plan to {monthly(other.monthly_usd)} a month, with "
+        f"A smaller window in its place would bring the plan to {_monthly(other.monthly_usd)} a month, with "
         f"{other.compactions.mid_prompt:,} of {count(other.compactions.planned, 'compaction')} in the middle "
         "of a prompt: add `--skip compact-between` to see that plan.",
     )

@@ -8,7 +8,7 @@ from ctxtop.clients.registry import CLIENTS
 from ctxtop.core.model import CATEGORIES, Session
 from ctxtop.core.rule_titles import rule_title
 from ctxtop.draw import units
-from ctxtop.draw.units import about, count, dollars, percent, tokens
+from ctxtop.draw.units import about_tokens, count, dollars, percent, tokens
 from ctxtop.render.commands import Commands
 from ctxtop.render.document import Chart, ChartMark, Document, Figure, Section
 from ctxtop.render.documents import bill, conversation, findings, levers, shared
@@ -87,7 +87,7 @@ def _figures(session: Session, sums: Overview) -> Iterator[Figure]:
     if sums.peak:
         peak, now = moment(main, sums.peak.turn), moment(main, None)
         for label, it in ((f"Peak, turn {peak.turn:,}", peak), ("Context now", now)):
-            size = about(tokens(it.size)) if it.estimated else tokens(it.size)
+            size = about_tokens(it.size, exact=not it.estimated)
             note = f"{percent(it.share)} of {tokens(it.window.gauge)}"
             yield Figure(label, size, f"{note}, main thread" if agents else note)
         note = count(len(main.compactions()), "compaction")
@@ -120,7 +120,7 @@ def _chart(analysis: SessionAnalysis, costs: Costs) -> Chart:
 
     def total(position: int) -> str:
         turn = main.turns[position]
-        return about(tokens(turn.size)) if turn.prompt_tokens is None else tokens(turn.size)
+        return about_tokens(turn.size, exact=turn.prompt_tokens is not None)
 
     def details(position: int) -> tuple[str, ...]:
         jump, below = jump_at(main, position + 1), costs.subagents.get((main.id, position + 1))
@@ -130,7 +130,7 @@ def _chart(analysis: SessionAnalysis, costs: Costs) -> Chart:
         figures += f" · cost {units.at_least(jump.turn.request.cost_usd, not jump.turn.request.complete)}"
         if below:
             figures += f", and {units.cost(below)} in subagents"
-        return figures, *(f"{about(tokens(it.tokens))} {shared.clipped(it.name)}" for it in jump.causes)
+        return figures, *(f"{about_tokens(it.tokens)} {shared.clipped(it.name)}" for it in jump.causes)
 
     point = main.window.compact_at
     return Chart(

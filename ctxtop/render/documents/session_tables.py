@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctxtop.core.model import Session, Thread
 from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.units import about, count, percent, tokens
+from ctxtop.draw.units import about, about_tokens, count, percent, tokens
 from ctxtop.render.document import Section, Table
 from ctxtop.render.documents.shared import category_label, clipped, ratio, sentences
 from ctxtop.views.agents import Agent, absent_agents, agent_tree
@@ -27,7 +27,7 @@ JUMP_COLUMNS: list[Column[Jump]] = [
     number_column("Growth", _growth),
     name_column("Largest part", lambda jump: clipped(jump.causes[0].name)),
     number_column("Called in", lambda jump: f"{jump.turn.follows:,}" if jump.causes[0].block.call else ""),
-    number_column("Its size", lambda jump: about(tokens(jump.causes[0].tokens)), need=MINOR),
+    number_column("Its size", lambda jump: about_tokens(jump.causes[0].tokens), need=MINOR),
     number_column("Context", lambda jump: tokens(jump.turn.size), need=MINOR),
 ]
 
@@ -35,8 +35,8 @@ SUBAGENT_COLUMNS: list[Column[Agent]] = [
     name_column("Subagent", lambda agent: clipped(agent.thread.title or agent.thread.id)),
     name_column("Type", lambda agent: agent.thread.agent_type, need=MINOR),
     number_column("Turns", lambda agent: f"{len(agent.thread.turns):,}"),
-    number_column("Gathered", lambda agent: about(tokens(agent.gathered)), need=MINOR),
-    number_column("Handed back", lambda agent: about(tokens(agent.handed_back))),
+    number_column("Gathered", lambda agent: about_tokens(agent.gathered), need=MINOR),
+    number_column("Handed back", lambda agent: about_tokens(agent.handed_back)),
     number_column("Cost", lambda agent: units.cost(agent.totals)),
 ]
 
@@ -46,7 +46,7 @@ def jumps(main: Thread) -> Section:
         if jump.turn.follows != jump.turn.turn - 1:
             yield f"After a rewind, this turn goes on from turn {jump.turn.follows:,}."
         if jump.causes[0].tokens * 2 < jump.growth and jump.causes[1:]:
-            others = (f"`{clipped(cause.name)}` ({about(tokens(cause.tokens))})" for cause in jump.causes[1:])
+            others = (f"`{clipped(cause.name)}` ({about_tokens(cause.tokens)})" for cause in jump.causes[1:])
             yield f"Also {' and '.join(others)}."
 
     table = Table(

@@ -11,7 +11,7 @@ from ctxtop.core.pricing.table import Prices
 from ctxtop.draw import units
 from ctxtop.draw.columns import MINOR, Column, number_column, words_column
 from ctxtop.draw.palette import SWATCHES
-from ctxtop.draw.units import UNKNOWN, about, count, dollars, percent, tokens
+from ctxtop.draw.units import UNKNOWN, about, about_tokens, count, dollars, percent, tokens
 from ctxtop.render.document import Chart, Figure, Section, Table
 from ctxtop.reports.periods import period_of
 from ctxtop.views.missing_data import uncounted
@@ -160,7 +160,7 @@ def categories(rows: Sequence[Any], totals: Totals) -> Section:
     )
     columns: list[Column[Any]] = [
         words_column("Category", lambda row: category_label(row.name)),
-        number_column("Token-turns", lambda row: about(tokens(row.token_turns))),
+        number_column("Token-turns", lambda row: about_tokens(row.token_turns)),
         share,
     ]
     sent = sorted((row for row in rows if row.token_turns), key=lambda row: -row.token_turns)

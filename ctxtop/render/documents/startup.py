@@ -2,7 +2,7 @@
 
 from ctxtop.clients.advice import PasteableCommand
 from ctxtop.draw.columns import MINOR, Column, name_column, number_column, words_column
-from ctxtop.draw.units import about, about_dollars, count, tokens
+from ctxtop.draw.units import about_dollars, about_tokens, count
 from ctxtop.ledger.totals import add_known
 from ctxtop.render.commands import Commands
 from ctxtop.render.document import Section, Table
@@ -27,7 +27,7 @@ def section(report: FleetReport, most: int | None = None, commands: Commands | N
     columns: list[Column[StartupRow]] = [
         name_column("Item", lambda row: row.name),
         words_column("Kind", lambda row: _KINDS.get(row.kind, row.kind), need=MINOR),
-        number_column("Tokens", lambda row: about(tokens(row.tokens)), need=MINOR),
+        number_column("Tokens", lambda row: about_tokens(row.tokens), need=MINOR),
         number_column("Used in", _use),
         number_column("A month" if monthly else "Carrying", lambda row: about_dollars(cost(row))),
     ]

@@ -7,7 +7,7 @@ from ctxtop.draw import units
 from ctxtop.draw.gauge import gauge, legend_lines, ruler
 from ctxtop.draw.line import Line, clip, join, restyle, shorten, spread, width_of, wrap
 from ctxtop.draw.palette import heat
-from ctxtop.draw.phrases import DOT, STATE_MARKS, about_tokens, duration, span
+from ctxtop.draw.phrases import DOT, STATE_MARKS, duration, span
 from ctxtop.live.view import View
 from ctxtop.store.discovery import title_of
 from ctxtop.tui.panes.graph import Graph
@@ -161,7 +161,7 @@ class ContextPane(Pane):
         view = self.view
         assert view.snapshot
         size: Line = [
-            (about_tokens(now.size, exact=not now.estimated), "bold"),
+            (units.about_tokens(now.size, exact=not now.estimated), "bold"),
             (f" of {units.tokens(now.window.gauge)}  ", ""),
             (units.percent(now.share), f"{heat(now.share)} bold"),
         ]
@@ -169,9 +169,9 @@ class ContextPane(Pane):
         if now.turn > len(view.thread.turns):
             notes.append([("just compacted", "accent")])
         if view.combined:
-            notes.append([(f"{about_tokens(now.size - view.removed(now.turn))} with levers", "good")])
+            notes.append([(f"{units.about_tokens(now.size - view.removed(now.turn))} with levers", "good")])
         if now.pending >= 100:
-            notes.append([(f"{about_tokens(now.pending)} not yet sent", "dim")])
+            notes.append([(f"{units.about_tokens(now.pending)} not yet sent", "dim")])
         left = join([size, *notes], width=width) or size
         ahead = outlook(view.thread, view.turn, self.shell.clock())
         lacking = bool(view.whole and view.whole.lacking)
@@ -195,9 +195,9 @@ class ContextPane(Pane):
             return []
         waste: Line = []
         if held.waste and width > 50:
-            waste = [("waste in the context ", "dim"), (about_tokens(held.waste), "warn")]
+            waste = [("waste in the context ", "dim"), (units.about_tokens(held.waste), "warn")]
         share = units.percent(largest.tokens / max(held.tokens, 1))
-        size = f" {about_tokens(largest.tokens, largest.measured)} {share}"
+        size = f" {units.about_tokens(largest.tokens, largest.measured)} {share}"
         room = min(width - len("largest ") - len(size) - (width_of(waste) + 3 if waste else 0), 60)
         name = clip([(shorten(largest.name, room), largest.category)], room)
         return restyle(join([[("largest ", "dim"), *name, (size, "")], waste], DOT), "@holders")

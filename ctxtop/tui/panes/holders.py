@@ -11,7 +11,7 @@ from ctxtop.draw.columns import Column, number_column
 from ctxtop.draw.gauge import swatch
 from ctxtop.draw.line import Line, join, shorten
 from ctxtop.draw.palette import SWATCHES
-from ctxtop.draw.phrases import DOT, about_tokens, finding_mark
+from ctxtop.draw.phrases import DOT, finding_mark
 from ctxtop.live.view import View
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.widgets.box import Border, divider
@@ -84,7 +84,7 @@ class HoldersPane(Pane, ListBox[_HolderLine]):
 
     def row(self, item: _HolderLine, width: int) -> list[Line]:
         if item.hidden:
-            rest = about_tokens(sum(holder.tokens for holder in item.hidden))
+            rest = units.about_tokens(sum(holder.tokens for holder in item.hidden))
             return [[(f"{'  ' * item.depth}  … {len(item.hidden):,} more, {rest}", "dim")]]
         return super().row(item, width)
 
@@ -173,7 +173,7 @@ class HoldersPane(Pane, ListBox[_HolderLine]):
             return 0 if self.order == name else otherwise
 
         def waste(row: _HolderLine) -> str:
-            return about_tokens(row.holder.waste) if row.holder.waste else ""
+            return units.about_tokens(row.holder.waste) if row.holder.waste else ""
 
         def quiet(row: _HolderLine) -> str:
             return "" if row.holder.quiet is None else str(row.holder.quiet)
@@ -181,7 +181,7 @@ class HoldersPane(Pane, ListBox[_HolderLine]):
         return [
             Column("In the context", 28, self._label, grow=1),
             number_column(
-                "Tokens", lambda row: about_tokens(row.holder.tokens, row.holder.measured), width=6
+                "Tokens", lambda row: units.about_tokens(row.holder.tokens, row.holder.measured), width=6
             ),
             number_column(
                 "", lambda row: units.percent(row.holder.tokens / total), need=1, style="dim", width=4

@@ -2,7 +2,7 @@
 
 from ctxtop.draw import units
 from ctxtop.draw.line import Line, wrap
-from ctxtop.draw.phrases import COUNTDOWN_SECONDS, about_tokens, span
+from ctxtop.draw.phrases import COUNTDOWN_SECONDS, span
 from ctxtop.live.view import View
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.widgets.box import Border
@@ -69,7 +69,7 @@ def advice_word(ahead: Outlook, view: View) -> Line:
 
 def _facts(ahead: Outlook) -> list[tuple[str, Line]]:
     facts: list[tuple[str, Line]] = []
-    frees = f"frees {about_tokens(ahead.frees)}" if ahead.frees else "frees nothing"
+    frees = f"frees {units.about_tokens(ahead.frees)}" if ahead.frees else "frees nothing"
     facts.append(("compact now", [(frees, "bold"), (f" of {units.tokens(ahead.size)}", "")]))
     if ahead.payback_turns is not None:
         facts.append(("  costs", [(f"{units.about_dollars(ahead.compact_usd)}, {ahead.risk} risk", "")]))

@@ -13,7 +13,7 @@ from ctxtop.draw import units
 from ctxtop.draw.columns import Column, number_column
 from ctxtop.draw.gauge import meter
 from ctxtop.draw.line import Line, flow, restyle
-from ctxtop.draw.phrases import about_tokens, paragraph
+from ctxtop.draw.phrases import paragraph
 from ctxtop.live.view import Analysis, View
 from ctxtop.tui.panes.pane import Pane
 from ctxtop.tui.shell import AppShell
@@ -270,7 +270,7 @@ def _share(row: _SavingLine) -> str:
 
 
 def _tokens_not_sent(row: _SavingLine) -> str:
-    return f"{about_tokens(row.priced.saving.token_turns)} tokens"
+    return f"{units.about_tokens(row.priced.saving.token_turns)} tokens"
 
 
 def _recommended(shell: AppShell) -> "Recommended":

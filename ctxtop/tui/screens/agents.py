@@ -10,7 +10,6 @@ from ctxtop.draw import units
 from ctxtop.draw.columns import Column, Layout, number_column, words_column
 from ctxtop.draw.gauge import gauge
 from ctxtop.draw.line import Line, fit_height, wrap
-from ctxtop.draw.phrases import about_tokens
 from ctxtop.live.roster import SILENT_SECONDS
 from ctxtop.render.documents.session_tables import SUBAGENT_COLUMNS
 from ctxtop.tui.widgets.box import Border, divider
@@ -142,10 +141,10 @@ def _size(agent: Agent) -> str:
 
 def _story(agent: Agent) -> str:
     called = f"Called in turn {agent.called_in:,}, it" if agent.called_in else "It"
-    text = f"{called} gathered {about_tokens(agent.gathered)} tokens for {units.cost(agent.totals)}"
+    text = f"{called} gathered {units.about_tokens(agent.gathered)} tokens for {units.cost(agent.totals)}"
     if agent.handed_back is None:
         return f"{text}. Its parent's transcript holds no report from it."
-    text += f" and handed back {about_tokens(agent.handed_back)}"
+    text += f" and handed back {units.about_tokens(agent.handed_back)}"
     if agent.carry_usd is None or agent.inline_usd is None:
         return f"{text}."
     return (

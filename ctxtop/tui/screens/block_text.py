@@ -16,7 +16,7 @@ from ctxtop.draw import units
 from ctxtop.draw.gauge import swatch
 from ctxtop.draw.line import Line, cut, flow, plain, restyle
 from ctxtop.draw.palette import SWATCHES
-from ctxtop.draw.phrases import DOT, about_tokens, finding_mark, paragraph
+from ctxtop.draw.phrases import DOT, finding_mark, paragraph
 from ctxtop.ledger.carry import Carry
 from ctxtop.tui.widgets.box import Border, divider
 from ctxtop.tui.widgets.listbox import ListBox
@@ -92,7 +92,7 @@ class BlockText(ListBox[ScreenRow]):
         block = self.block
         facts: list[Line] = [
             [swatch(block.category, self.look), (f" {SWATCHES[block.category].label}", "")],
-            [(about_tokens(block.tokens, block.basis == "measured") + " tokens", "bold")],
+            [(units.about_tokens(block.tokens, block.basis == "measured") + " tokens", "bold")],
         ]
         if block.content and block.content.failed:
             facts.insert(0, [("✗ failed", "bad bold")])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ctxtop.core.rule_titles import rule_title
 from ctxtop.draw import units
 from ctxtop.draw.line import Line, cells, flow, wrap
-from ctxtop.draw.phrases import DOT, about_tokens, paragraph
+from ctxtop.draw.phrases import DOT, paragraph
 from ctxtop.live.limits import UsageLimit
 from ctxtop.live.running_session import RunningSession
 from ctxtop.render.documents.board_table import hourly_cost, share_words
@@ -58,7 +58,7 @@ def _running_facts(session: RunningSession, now: float) -> list[Line]:
         when_cold = "" if extra is None else f" (cold adds {units.about_dollars(extra)})"
         facts.append([("cache ", ""), *left, (when_cold, "")])
     if session.ahead.frees:
-        facts.append([(f"compacting frees {about_tokens(session.ahead.frees)}", "")])
+        facts.append([(f"compacting frees {units.about_tokens(session.ahead.frees)}", "")])
     if (turns := session.turns_to_compaction) is not None and turns <= _FURTHEST_FORECAST:
         style = "bad" if session.ahead.near_compaction else ""
         facts.append([(f"auto-compact in ≈{units.count(turns, 'turn')}", style)])

@@ -9,7 +9,6 @@ from ctxtop.draw.columns import Column, number_column
 from ctxtop.draw.gauge import gauge, legend, meter, swatch
 from ctxtop.draw.line import Line, join, shorten, wrap
 from ctxtop.draw.palette import SWATCHES
-from ctxtop.draw.phrases import about_tokens
 from ctxtop.tui.widgets.box import Border, divider
 from ctxtop.tui.widgets.listbox import TabbedList
 from ctxtop.views.compaction import BlockGroup, BlockGroups, CompactionReview, examine
@@ -59,7 +58,7 @@ class CompactionList(TabbedList[BlockGroup]):
         return item.category, item.tool, item.label
 
     def tab_label(self, tab: str) -> str:
-        return f"{tab} {about_tokens(self._part(tab).tokens)}"
+        return f"{tab} {units.about_tokens(self._part(tab).tokens)}"
 
     def header(self, width: int) -> list[Line]:
         if self.size.height < 18:
@@ -130,7 +129,7 @@ class CompactionList(TabbedList[BlockGroup]):
         return [swatch(item.category, self.look), (f" {name}", "")]
 
     def _tokens(self, item: BlockGroup) -> str:
-        return about_tokens(item.tokens, all(block.basis == "measured" for block in item.blocks))
+        return units.about_tokens(item.tokens, all(block.basis == "measured" for block in item.blocks))
 
     def _meter(self, item: BlockGroup, width: int) -> Line:
         return meter(item.tokens / max(self.items[0].tokens, 1), width, item.category)

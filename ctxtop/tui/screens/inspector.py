@@ -214,8 +214,7 @@ class InspectorScreen(Screen[None]):
             self.findings.reveal(by_turn[turn][0])
 
     def _step_compaction(self, direction: int) -> None:
-        assert self.view.snapshot
-        if self._step_among(self.view.snapshot.timeline.thread.compactions(), direction, "compaction"):
+        if self._step_among(self.view.thread.compactions(), direction, "compaction"):
             self.show("conversation" if self.mode != "gauge" else self.focus_id)
 
     def _step_pane(self, direction: int) -> None:
@@ -225,8 +224,7 @@ class InspectorScreen(Screen[None]):
     def do_inspect(self) -> None:
         """Open what the selected turn added, from a pane that has no rows of its own."""
         thread, turn = self.view.thread, self.view.moment.turn
-        assert self.view.snapshot
-        if turn in self.view.snapshot.timeline.thread.compactions():
+        if turn in thread.compactions():
             self.review_compaction(turn)
         elif blocks := entered(thread, turn):
             self.read(thread, blocks, max(blocks, key=lambda block: block.tokens))
