@@ -46,8 +46,9 @@ def about_tokens(number: float | None, exact: bool = False) -> str:
     return tokens(number) if exact else about(tokens(number))
 
 
-def about_dollars(amount: float | None) -> str:
-    return about(dollars(amount))
+def about_dollars(amount: float | None, exact: bool = False) -> str:
+    """Format an amount, with the mark of an estimate unless it is exact."""
+    return dollars(amount) if exact else about(dollars(amount))
 
 
 def cost(totals: "Totals", lacking: bool = False) -> str:

@@ -19,7 +19,7 @@ from ctxtop.core.hook_logs import OCCASIONS
 from ctxtop.core.messages import UserError
 from ctxtop.core.model import HALF_A_CENT
 from ctxtop.core.pricing.table import Prices
-from ctxtop.draw.units import about_dollars, count, dollars
+from ctxtop.draw.units import about_dollars, count
 from ctxtop.hooks import folders
 from ctxtop.planning.observed import MIN_SESSIONS, Observed, compare, total
 from ctxtop.planning.saved import Auditor, ChangeEvidence
@@ -197,7 +197,7 @@ def _checked_against_real_cost(row: SavedChange, evidence: ChangeEvidence) -> Sa
     def saving_if(change: float) -> float:
         return row.cost_usd / (1 + change) - row.cost_usd
 
-    replayed = f"A replay gives {dollars(usd)}, but"
+    replayed = f"A replay gives {about_dollars(usd)}, but"
     if observed.change_low > _MARGIN:
         turns_before, turns_after = observed.turns_per_prompt
         if turns_after < _MORE_TURNS * turns_before:

@@ -1,6 +1,6 @@
 from ctxtop.core.settings import Settings
 from ctxtop.draw import units
-from ctxtop.views.savings import price_together
+from ctxtop.views.savings import curve, price_together
 from tests.analysis.levers.pulling import growing
 from tests.builder import Transcript
 from tests.tui.driver import running, wasteful, write
@@ -64,6 +64,15 @@ async def test_a_dial_reprices_its_lever(claude_dir):
         await app.settled()
         assert "· Compact at 150k" in app.text and "High" in app.text
         assert app.inspector.savings.selected.priced.saving.expected_usd != before
+
+
+@piloted
+async def test_a_dial_marks_the_saving_at_each_setting_as_an_estimate(claude_dir):
+    write(t := growing(25, 100), claude_dir)
+    points = dict(curve(t.session(), Settings(), "compact-earlier"))
+    async with running(claude_dir) as app:
+        await app.press("4")
+        await app.until(f"100k ≈{units.dollars(points[100_000].expected_usd)}")
 
 
 @piloted

@@ -96,7 +96,7 @@ class HoldersPane(Pane, ListBox[_HolderLine]):
         facts = [
             f"{units.count(holder.age, 'turn')} old",
             "" if holder.quiet is None else f"last mentioned {units.count(holder.quiet, 'turn')} ago",
-            f"{units.dollars(holder.cost_usd)} to carry so far",
+            f"{_cost(holder)} to carry so far",
         ]
         found = self.view.marks.by_block.get(holder.block.index, ()) if holder.block else ()
         marks = [[finding_mark(finding), (f" {rule_title(finding.rule)}", "warn")] for finding in found]
@@ -189,9 +189,7 @@ class HoldersPane(Pane, ListBox[_HolderLine]):
             number_column("Waste", waste, need=need("waste", 2 if any_waste else 6), style="warn", width=6),
             number_column("Age", lambda row: str(row.holder.age), need=need("age", 5), style="dim", width=4),
             number_column("Quiet", quiet, need=need("quiet", 4), style="dim", width=5),
-            number_column(
-                "Cost", lambda row: units.dollars(row.holder.cost_usd), need=need("cost", 3), width=6
-            ),
+            number_column("Cost", lambda row: _cost(row.holder), need=need("cost", 3), width=8),
         ]
 
     def _label(self, row: _HolderLine, width: int) -> Line:
@@ -203,6 +201,10 @@ class HoldersPane(Pane, ListBox[_HolderLine]):
         if row.depth == 2 and holder.block and holder.block.spans:
             fold += f"{holder.block.first_turn} "
         return [(fold, "dim"), (shorten(holder.name, width - len(fold) - len(count)), ""), (count, "dim")]
+
+
+def _cost(holder: Holder) -> str:
+    return units.about_dollars(holder.cost_usd, holder.measured)
 
 
 def _name(holder: Holder) -> str:

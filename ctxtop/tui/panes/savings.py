@@ -171,7 +171,7 @@ class SavingsPane(Pane, ListBox[_SavingLine]):
         now, dial, points = self._setting(row), LEVERS[row.name].dial, []
         for stop, saving in self.view.curves.get(row.name, ()):
             usd = saving.expected_usd
-            figure = units.tokens(saving.token_turns) if usd is None else units.dollars(usd)
+            figure = units.about_tokens(saving.token_turns) if usd is None else units.about_dollars(usd)
             setting = units.tokens(stop) if isinstance(stop, int) else stop
             setting += "%" if dial and dial.unit == "percent" else ""
             points.append([(setting, "accent bold reverse" if stop == now else "dim"), (f" {figure}", "")])

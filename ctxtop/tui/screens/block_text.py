@@ -100,7 +100,9 @@ class BlockText(ListBox[ScreenRow]):
             last = block.spans[-1]
             until = f"to {last.last_turn:,} ({last.ended_by or 'left'})" if last.last_turn else "on"
             facts.append([(f"sent from turn {block.first_turn:,} {until}", "")])
-            facts.append([(f"{units.dollars(self._text.cost_usd)} so far", "")] if self._text else [])
+            if self._text:
+                cost = units.about_dollars(self._text.cost_usd, block.basis == "measured")
+                facts.append([(f"{cost} so far", "")])
         else:
             facts.append([("written, not yet sent", "dim")])
         lines = flow(facts, width, DOT)
