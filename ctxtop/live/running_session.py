@@ -117,7 +117,7 @@ def arranged(rows: Sequence[RunningSession]) -> tuple[RunningSession, ...]:
     return tuple(sorted(teams, key=_board_order))
 
 
-def call_of(thread: Thread) -> str:
+def open_call_words(thread: Thread) -> str:
     """Describe the thread's first call that has no result yet, or return "" if there is none."""
     return next(map(_tool_and_subject, thread.open_calls), "")
 

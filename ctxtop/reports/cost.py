@@ -137,14 +137,14 @@ class Charges:
 
     def of(self, record: StoredSession, since: float | None = None) -> list[Charge]:
         """Return the requests that count for this session."""
-        summary = record.summary
+        summary, ids = record.summary, record.outputs().keys()
         charges = self._history.charges(summary.path, self._prices)
-        if charges is None or record.outputs().keys() - {charge.request.id for charge in charges}:
+        if charges is None or ids - {charge.request.id for charge in charges}:
             with suppress(UserError):
                 charges = each_once(CLIENTS[summary.client].usage(summary.path, self._prices).charges)
         if charges is None:
             self.gaps.append(Gap(DAMAGED_ROW, str(summary.path)))
-        own = record.outputs().keys() - record.counted_elsewhere
+        own = ids - record.counted_elsewhere
         recent = (
             c for c in charges or () if since is None or (c.request.timestamp or summary.started) >= since
         )

@@ -90,9 +90,10 @@ class BlockText(ListBox[ScreenRow]):
 
     def header(self, width: int) -> list[Line]:
         block = self.block
+        is_measured = block.basis == "measured"
         facts: list[Line] = [
             [swatch(block.category, self.look), (f" {SWATCHES[block.category].label}", "")],
-            [(units.about_tokens(block.tokens, block.basis == "measured") + " tokens", "bold")],
+            [(units.about_tokens(block.tokens, is_measured) + " tokens", "bold")],
         ]
         if block.content and block.content.failed:
             facts.insert(0, [("✗ failed", "bad bold")])
@@ -101,7 +102,7 @@ class BlockText(ListBox[ScreenRow]):
             until = f"to {last.last_turn:,} ({last.ended_by or 'left'})" if last.last_turn else "on"
             facts.append([(f"sent from turn {block.first_turn:,} {until}", "")])
             if self._text:
-                cost = units.about_dollars(self._text.cost_usd, block.basis == "measured")
+                cost = units.about_dollars(self._text.cost_usd, is_measured)
                 facts.append([(f"{cost} so far", "")])
         else:
             facts.append([("written, not yet sent", "dim")])

@@ -14,7 +14,7 @@ from ctxtop.draw.line import Line, fit
 from ctxtop.draw.look import Look
 from ctxtop.draw.phrases import COUNTDOWN_SECONDS, STATE_MARKS
 from ctxtop.ledger.totals import total
-from ctxtop.live.running_session import RunningSession, call_of
+from ctxtop.live.running_session import RunningSession, open_call_words
 from ctxtop.render.documents.board_table import (
     BOARD_COLUMNS,
     BoardRow,
@@ -84,7 +84,7 @@ def row_of(entry: BoardEntry, width: int, now: float, limit_percent: float | Non
         return BoardRow(summary, summary.liveness, doing, since, limit_percent=limit_percent, tag=tag)
     if subagent := entry.subagent:
         works = any(subagent is other for other in session.subagents)
-        doing = [((call_of(subagent) or "working") if works else "done", "dim")]
+        doing = [((open_call_words(subagent) or "working") if works else "done", "dim")]
         member = f"{entry.twig} {subagent.agent_type or 'subagent'}"
         return BoardRow(summary, "live" if works else "ended", doing, member=member, is_subagent=True)
     return BoardRow(
